@@ -32,6 +32,16 @@ class StalledError(TriageError):
     status = 408
 
 
+class ConflictError(TriageError):
+    """Someone else was first, or what is asked for no longer fits what is stored."""
+
+    status = 409
+
+
+class ErasedError(TriageError):
+    status = 410
+
+
 class TooLargeError(TriageError):
     status = 413
 

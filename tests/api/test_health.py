@@ -70,7 +70,7 @@ def test_too_many_waiting_claims_get_503_and_the_rest_are_finished(api, site):
             calls = [pool.submit(api.post, "/score/batch", json=[honest()] * 1000) for _ in range(9)]
             assert "overloaded" in problem(next(as_completed(calls)).result(), 503)
         assert sorted(call.result().status_code for call in calls) == [200] * 8 + [503]
-    assert count(site.database, tables.decisions) == 8
+    assert count(site.database, tables.claims.decisions) == 8
     api.score(honest())
 
 
@@ -107,4 +107,4 @@ def test_a_crash_on_one_request_is_500_for_it_alone(api, site, monkeypatch):
     responses = [call.result() for call in calls]
     assert [response.status_code for response in responses] == [200, 200, 500, 200]
     assert "private" not in problem(responses[2], 500)
-    assert count(site.database, tables.decisions) == 3
+    assert count(site.database, tables.claims.decisions) == 3

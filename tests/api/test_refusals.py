@@ -22,12 +22,12 @@ def nested(levels):
 
 
 def test_what_is_not_a_finite_number_is_refused_by_field(shared_api, shared_site):
-    before = count(shared_site.database, tables.revisions)
+    before = count(shared_site.database, tables.claims.revisions)
     spelled = ['"NaN"', '"nan"', '"inf"', '"-Infinity"', '"1e999"', "true", '"lots"', "[1]", "{}"]
     for field in ("amount", "age", "submitted"):
         for text in NOT_FINITE + spelled:
             assert refused_fields(shared_api.post("/score", content=with_raw(field, text))) == [field], text
-    assert count(shared_site.database, tables.revisions) == before
+    assert count(shared_site.database, tables.claims.revisions) == before
 
 
 def test_nan_is_refused_in_categories_ids_and_extra_keys(shared_api):

@@ -79,14 +79,14 @@ def test_a_retry_gets_the_stored_reply_whichever_model_is_live(api, site, traine
 
 def test_a_failed_commit_is_503_and_a_retry_is_safe(api, site):
     claim = suspect()
-    with failing_commits(site.database, tables.decisions):
+    with failing_commits(site.database, tables.claims.decisions):
         for path, sent in [("/score", claim), ("/score/batch", [claim])]:
             problem(api.post(path, json=sent, headers=once("k")), 503)
             problem(api.get(f"/claims/{claim['claim_id']}"), 404)
     assert api.metric("decisions_total") == api.metric("open_cases") == 0
     assert api.score(claim, headers=once("k"))["revision"] == 1
-    with failing_commits(site.database, tables.labels):
+    with failing_commits(site.database, tables.claims.labels):
         problem(api.post("/feedback", json={"claim_id": claim["claim_id"], "verdict": "fraud"}), 503)
     assert api.claim(claim["claim_id"])["case"]["status"] == "open"
     api.verdict(claim["claim_id"], "fraud")
-    assert count(site.database, tables.decisions) == count(site.database, tables.labels) == 1
+    assert count(site.database, tables.claims.decisions) == count(site.database, tables.claims.labels) == 1

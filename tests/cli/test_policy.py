@@ -9,7 +9,7 @@ def test_a_running_worker_takes_new_costs_and_keeps_the_others(site, api):
     for _ in range(2):  # the same costs again make no version
         output(site, "policy", "set", "--investigation", 300, "--recovery-rate", 0.5)
     costs = {"investigation": 300, "average_claim": AVERAGE_CLAIM, "recovery_rate": 0.5}
-    assert printed_json(site, "policy", "show") == {"version": "2"} | costs
+    assert printed_json(site, "policy", "show").items() >= ({"version": "2"} | costs).items()
     reply = api.score(honest(amount=1500))
     assert (reply["policy_version"], reply["threshold"]) == ("2", pytest.approx(0.4))
 

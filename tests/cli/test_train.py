@@ -32,7 +32,7 @@ def test_training_again_takes_changed_labels_and_leaves_the_rest(empty_site):
         assert (standing["source"], standing["verdict"]) == ("verdict", "legitimate")
     assert second == second | {"version": 2, "live_version": 1, "new_claims": 0, "costs_ignored": True}
     assert second["report"]["data"]["frauds"] == len(TABLE.filter(fraud="yes")) + 1
-    assert count(site.database, tables.revisions) == len(TABLE)
+    assert count(site.database, tables.claims.revisions) == len(TABLE)
     output(site, "models", "promote", 2)
     assert [version["live"] for version in printed_json(site, "models", "list")] == [False, True]
     assert site.live().policy.investigation == INVESTIGATION
@@ -51,7 +51,11 @@ def test_with_no_id_column_ids_are_assigned_and_only_a_key_marks_a_retry(empty_s
 def test_a_refused_table_leaves_no_trace(empty_site):
     result = run(empty_site, *train_on(empty_site, TABLE.head(20)))
     assert result.code == 1 and "fraud" in result.err.splitlines()[-1]
-    assert count(empty_site.database, tables.revisions) == count(empty_site.database, tables.model_versions) == 0
+    assert (
+        count(empty_site.database, tables.claims.revisions)
+        == count(empty_site.database, tables.models.model_versions)
+        == 0
+    )
 
 
 def test_the_summary_names_the_costs_both_dates_of_a_gap_and_a_late_date(empty_site):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from claimtriage.decision.policy import Policy, decide
+from claimtriage.decision.policy import Policy
+from claimtriage.decision.rulings import Facts, decide
 
 POLICY = Policy(investigation=200, average_claim=2000, recovery_rate=0.5)
 
@@ -32,4 +33,5 @@ def test_the_cost_rule(amount, threshold, saving_if_certain):
     ],
 )
 def test_what_overrides_the_cost_rule(facts, expected):
-    assert decide(**{name: name in facts for name in ("alert", "released", "unfamiliar", "copy", "held")}) == expected
+    known = Facts("C1", 0.0, **{name: name in facts for name in ("alert", "released", "unfamiliar", "copy")})
+    assert decide(known, "held" in facts) == expected

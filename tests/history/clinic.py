@@ -20,7 +20,7 @@ from claimtriage.service import files
 from claimtriage.service.access import Caller, Role
 from claimtriage.service.scoring import Submission, score_and_record
 from claimtriage.service.verdicts import Feedback, record_verdict
-from claimtriage.store.tables import decisions
+from claimtriage.store.tables.claims import decisions
 from claimtriage.training.groundwork import lay_groundwork
 from tests.support import commands
 from tests.support.databases import rows

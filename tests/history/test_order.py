@@ -9,7 +9,9 @@ import pytest
 from claimtriage.features.history.measures import MEASURES
 from claimtriage.features.inputs import Remembered
 from claimtriage.service.importing import import_claims
-from claimtriage.store.tables import born_clusters, cases, decisions, labels, revisions
+from claimtriage.store.tables.casework import cases
+from claimtriage.store.tables.claims import decisions, labels, revisions
+from claimtriage.store.tables.history import born_clusters
 from tests.history import clinic
 from tests.history.clinic import judge, score_file, send, stored_inputs
 from tests.history.reference import Reference

@@ -42,7 +42,9 @@ def test_two_workers_act_as_one(site, trained):
         shared = [suspect() for _ in range(25)]
         one, other = at_once(lambda api: [(api.score(claim), api.score(honest())) for claim in shared], clients)
         assert [pair[0] for pair in one] == [pair[0] for pair in other]
-        assert sorted(rows(site.database, sa.select(tables.decisions.c.sequence))) == [(n,) for n in range(1, 76)]
+        assert sorted(rows(site.database, sa.select(tables.claims.decisions.c.sequence))) == [
+            (n,) for n in range(1, 76)
+        ]
 
         for api in clients:
             assert api.metric("decisions_total", decision="auto_accept") == 50
@@ -70,7 +72,7 @@ def test_sigterm_finishes_what_was_accepted(site, workers):
             connection.sendall(content)
             assert status_on(connection) == 200
         assert server.wait(PATIENCE) == 0
-    assert rows(site.database, sa.select(tables.revisions.c.claim_id)) == [(claim["claim_id"],)]
+    assert rows(site.database, sa.select(tables.claims.revisions.c.claim_id)) == [(claim["claim_id"],)]
     assert list(server.temporary.iterdir()) == []
 
 
@@ -100,7 +102,7 @@ def test_logs_are_json_with_no_claim_data(site):
         api.post("/score", json=claim | {"amount": "PRIVATE"})
         api.post("/feedback", json={"PRIVATE": "PRIVATE"})
         api.get("/PRIVATE?PRIVATE")
-        with failing_commits(site.database, tables.decisions):
+        with failing_commits(site.database, tables.claims.decisions):
             api.post("/score", json=claim | {"age": 41})
         server.terminate()
         server.wait(PATIENCE)

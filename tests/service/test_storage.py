@@ -39,11 +39,11 @@ def test_an_import_is_sequenced_by_time_then_row_with_delayed_labels(site, store
     table = pl.concat([TABLE, TABLE.head(1).with_columns(claim_id=pl.lit("A tie"))])
     assert store(table) == 31
     ordered = table.sort("submitted", maintain_order=True).select("claim_id", "submitted").rows()
-    revisions = sa.select(*tables.revisions.c["sequence", "claim_id", "claim_time"]).order_by("sequence")
+    revisions = sa.select(*tables.claims.revisions.c["sequence", "claim_id", "claim_time"]).order_by("sequence")
     assert rows(site.database, revisions) == [(n, claim, seconds(at)) for n, (claim, at) in enumerate(ordered, 1)]
-    labels = sa.select(*tables.labels.c["claim_id", "known_at"]).order_by(tables.labels.c.id)
+    labels = sa.select(*tables.claims.labels.c["claim_id", "known_at"]).order_by(tables.claims.labels.c.id)
     assert rows(site.database, labels) == [(claim, seconds(at, days=30)) for claim, at in ordered]
-    assert count(site.database, tables.decisions) == 0
+    assert count(site.database, tables.claims.decisions) == 0
     assert IGNORED not in everything(site.database)
 
 
@@ -78,10 +78,10 @@ def test_a_decision_keeps_what_retraining_needs(api, site):
     claim = honest()
     replies = api.batch([claim, *(suspect(claim_id=claim["claim_id"], amount=amount) for amount in (5000, 6000))])
     api.score(claim)
-    stored = rows(site.database, tables.decisions.select().order_by("sequence"))
+    stored = rows(site.database, tables.claims.decisions.select().order_by("sequence"))
     assert [json.loads(row.reply) for row in stored[:3]] == replies
     assert [(row.sequence, row.investigation_chance) for row in stored] == [(1, 0), (2, 1), (3, 1), (4, 1)]
     assert {(row.author, row.model_version, row.policy_version) for row in stored} == {("admin", 1, 1)}
     names = [source.name for source in site.live().model.inputs]
     assert dict(zip(names, json.loads(stored[1].inputs), strict=True))["prior_claims"] == 4
-    assert rows(site.database, sa.select(*tables.cases.c["opening_sequence", "sequence"])) == [(2, 4)]
+    assert rows(site.database, sa.select(*tables.casework.cases.c["opening_sequence", "sequence"])) == [(2, 4)]

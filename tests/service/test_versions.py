@@ -31,14 +31,14 @@ def with_manifest(files, change):
 
 def store_model_file(site, content):
     with site.database.write() as connection:
-        connection.execute(tables.model_files.update().filter_by(name=MODEL).values(content=content))
+        connection.execute(tables.models.model_files.update().filter_by(name=MODEL).values(content=content))
 
 
 def test_only_the_first_version_goes_live_by_itself(site, trained):
     assert site.install(trained) == 2
     assert [version["live"] for version in versions.list_versions(site)] == [True, False]
     assert sorted(path.name for path in site.models_dir.iterdir()) == ["1", "2"]
-    assert count(site.database, tables.policies) == 1
+    assert count(site.database, tables.models.policies) == 1
 
 
 def test_a_damaged_or_missing_folder_is_replaced_by_the_copy_in_the_database(site, trained):

@@ -13,6 +13,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from claimtriage.decision.policy import Policy
 from claimtriage.errors import InputError, UnavailableError
 from claimtriage.store import database, keys, tables, versions
 from claimtriage.store.database import FORMAT, Database
@@ -45,7 +46,7 @@ def test_a_database_of_a_later_release_is_refused(empty_site):
     with empty_site.database.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with another(empty_site) as later, pytest.raises(UnavailableError, match="later release"):
-        count(later, tables.policies)
+        count(later, tables.models.policies)
 
 
 def test_workers_that_open_a_new_database_at_once_take_turns(empty_site):
@@ -53,10 +54,12 @@ def test_workers_that_open_a_new_database_at_once_take_turns(empty_site):
         with another(empty_site) as own:
             for _ in range(5):
                 with own.write() as connection:
-                    versions.add_policy(connection, {}, "test", NOW)
+                    versions.add_policy(connection, Policy(1, 1), "test", NOW)
 
     at_once(read_then_write, range(8))
-    assert sorted(rows(empty_site.database, sa.select(tables.policies.c.version))) == [(n,) for n in range(1, 41)]
+    assert sorted(rows(empty_site.database, sa.select(tables.models.policies.c.version))) == [
+        (n,) for n in range(1, 41)
+    ]
 
 
 @sqlite_only
@@ -66,7 +69,7 @@ def test_the_first_opening_waits_for_another_that_holds_the_file(empty_site):
         other.execute("BEGIN IMMEDIATE")
         (release := threading.Timer(0.3, other.rollback)).start()
         try:
-            assert count(empty_site.database, tables.policies) == 0
+            assert count(empty_site.database, tables.models.policies) == 0
         finally:
             release.join()
 
@@ -74,15 +77,15 @@ def test_the_first_opening_waits_for_another_that_holds_the_file(empty_site):
 def test_a_writer_gives_up_on_a_held_lock_while_readers_go_on(empty_site, monkeypatch):
     monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0.05)
     with another(empty_site) as other, empty_site.database.write() as connection:
-        versions.add_policy(connection, {}, "test", NOW)
-        assert count(other, tables.policies) == 0
+        versions.add_policy(connection, Policy(1, 1), "test", NOW)
+        assert count(other, tables.models.policies) == 0
         with pytest.raises(UnavailableError), other.write():
             pass
 
 
 def test_an_error_undoes_the_transaction_and_frees_the_lock(empty_site):
     with pytest.raises(KeyError), empty_site.database.write() as connection:
-        versions.add_policy(connection, {}, "test", NOW)
+        versions.add_policy(connection, Policy(1, 1), "test", NOW)
         raise KeyError
     with another(empty_site) as other, other.write() as connection:
         assert versions.pulse(connection).policy_version is None
@@ -106,7 +109,7 @@ def test_sqlite_syncs_fully_to_private_files(empty_site):
 def test_a_url_may_name_any_driver(empty_site):
     url = empty_site.settings.database_url.replace("://", "+another://")
     with closing(Database(url)) as opened:
-        assert count(opened, tables.policies) == 0
+        assert count(opened, tables.models.policies) == 0
 
 
 @pytest.mark.parametrize("url", ["claims.db", "mysql://me:secret@/claims", "sqlite://", "sqlite:///:memory:"])

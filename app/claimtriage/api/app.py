@@ -1,5 +1,6 @@
 """The ASGI application of one worker."""
 
+import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,18 +15,22 @@ from starlette.types import ASGIApp
 
 from claimtriage.api import openapi, problems
 from claimtriage.api.batcher import Batcher
+from claimtriage.api.chores import Chores
 from claimtriage.api.gateway import Gateway, explain
 from claimtriage.api.metrics import Metrics
-from claimtriage.api.routes import router
+from claimtriage.api.routes import ROUTERS
 from claimtriage.api.scoring import Scoring
+from claimtriage.console.app import add_console
 from claimtriage.errors import InputError, TriageError, UnavailableError
+from claimtriage.service.delivering import deliver_webhooks
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.learning.shadowing import score_shadow
 from claimtriage.settings import Settings
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
     deployment, metrics = Deployment(settings or Settings()), Metrics()
-    batcher = Batcher(deployment, metrics)
+    batcher, chores = Batcher(deployment, metrics), Chores(deployment, [deliver_webhooks, score_shadow])
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -34,10 +39,12 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         except UnavailableError as error:  # start anyway: /health says why, and the worker recovers by itself
             explain(error)
         batcher.start()
+        chores.start()
         gc.freeze()  # or each full collection would walk every imported module
         gc.set_threshold(20_000)  # a batch makes thousands of objects and next to no cycles
         yield
         await batcher.stop()
+        await asyncio.to_thread(chores.stop)
         deployment.database.close()
 
     app = FastAPI(
@@ -52,7 +59,9 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         ),
     )
     app.state.deployment, app.state.metrics = deployment, metrics
-    app.include_router(router)
+    for router in ROUTERS:
+        app.include_router(router)
+    add_console(app)
     app.openapi = partial(openapi.document, app)  # type: ignore[method-assign]
     return Gateway(Scoring(deployment.database, batcher), app, metrics)
 

@@ -50,6 +50,9 @@ def document(app: FastAPI) -> Json:
     } | found["paths"]
     for path in found["paths"].values():
         for operation in path.values():
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                body["schema"] = dict(body["schema"])  # the route's own is read again for the next document
+                schemas |= body["schema"].pop("$defs", {})
             operation["responses"].pop("422", None)
             content = {problems.MEDIA_TYPE: {"schema": problem}}
             operation["responses"]["default"] = {"description": "A problem document.", "content": content}

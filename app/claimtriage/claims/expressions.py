@@ -27,6 +27,8 @@ def _same(one: Any, other: Any) -> bool:
 
 
 def _among(value: Any, choices: Any) -> bool:
+    if isinstance(choices, frozenset):  # a watch list
+        return as_text(value) in choices
     return value in choices if isinstance(choices, str) else any(_same(value, choice) for choice in choices)
 
 

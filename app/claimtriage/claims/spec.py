@@ -65,6 +65,7 @@ class Costs(Section):
     investigation: float = Field(gt=0, strict=True)
     average_claim: float | None = Field(None, gt=0, strict=True)
     recovery_rate: float = Field(1.0, gt=0, le=1, strict=True)
+    audit_share: float = Field(0.0, ge=0, le=1, strict=True)
 
 
 class ModelChoices(Section):
@@ -94,6 +95,7 @@ class Spec(Section):
     history: History = History()
     duplicates: Duplicates = Duplicates()
     derived: dict[str, str] = {}
+    aliases: dict[str, str] = {}  # from another name to the column's own
     model: ModelChoices = ModelChoices()
     false_positive: FalsePositives = FalsePositives()
 

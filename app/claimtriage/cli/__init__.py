@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from claimtriage.cli import comparing, keys, models, policy, serving, training
+from claimtriage.cli import (
+    accountability,
+    comparing,
+    importing,
+    keys,
+    models,
+    policy,
+    reporting,
+    retraining,
+    serving,
+    training,
+    verdicts,
+    webhooks,
+)
 from claimtriage.errors import TriageError
 
 app = typer.Typer(
@@ -13,9 +26,13 @@ app = typer.Typer(
 for command in (serving.demo, training.init, training.train, training.score, training.evaluate, serving.serve):
     app.command()(command)
 app.command()(comparing.compare)
+for commands in (importing, retraining, reporting, accountability):
+    app.add_typer(commands.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 app.add_typer(policy.app, name="policy")
+app.add_typer(verdicts.app, name="verdicts")
+app.add_typer(webhooks.app, name="webhooks")
 
 
 def main() -> None:

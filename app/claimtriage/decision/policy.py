@@ -1,46 +1,21 @@
-"""The cost rule, and what overrides it."""
+"""The policy: all that decides a claim besides the model. It is versioned, and changed without retraining."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
-import numpy as np
+from pydantic import TypeAdapter
 
-from claimtriage.arrays import Flags, Floats
-
-Decision = Literal["auto_accept", "investigate"]
-Basis = Literal["cost", "case", "unfamiliar", "duplicate", "false_positive"]
+from claimtriage.decision.costs import CostRule
+from claimtriage.decision.rules import Rule
 
 
 @dataclass(frozen=True)
-class Policy:
-    investigation: float
-    average_claim: float
-    recovery_rate: float = 1.0
-
-    def stakes(self, amounts: Floats) -> Floats:
-        """What finding each claim fraudulent would save. A negative amount has nothing to recover."""
-        return np.where(np.abs(amounts) > 0, np.maximum(amounts, 0), self.average_claim) * self.recovery_rate
-
-    def thresholds(self, stakes: Floats) -> Floats:
-        return self.investigation / np.maximum(stakes, self.investigation)
-
-    def expected_savings(self, probabilities: Floats, stakes: Floats) -> Floats:
-        return probabilities * stakes - self.investigation
-
-    def reconsider(self, false_alarms: Floats, stakes: Floats) -> tuple[Floats, Flags]:
-        """Alerts' expected savings by their chances of being false alarms, and which of them to release."""
-        savings = self.expected_savings(1 - false_alarms, stakes)
-        return savings, savings < 0
+class Policy(CostRule):
+    audit_share: float = 0.0  # of the claims that would be auto-accepted
+    observe: bool = False  # record decisions, but open no case and send no webhook
+    capacity: int | None = None  # investigations a day
+    due_days: float = 14.0  # from a case's opening until it is overdue
+    rules: tuple[Rule, ...] = ()
+    lists: dict[str, tuple[str, ...]] = field(default_factory=dict)  # watch lists, by the names that rules use
 
 
-def decide(*, alert: bool, released: bool, unfamiliar: bool, copy: bool, held: bool) -> tuple[Decision, Basis]:
-    """`released`: the false-positive model overrules the alert. `held`: a case is open, or a fraud verdict stands."""
-    if copy:
-        return "investigate", "duplicate"
-    if unfamiliar:
-        return "investigate", "unfamiliar"
-    if alert and (held or not released):
-        return "investigate", "cost"
-    if held:
-        return "investigate", "case"
-    return "auto_accept", "false_positive" if alert else "cost"
+POLICY = TypeAdapter(Policy)

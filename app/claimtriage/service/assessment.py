@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import Annotated
+from typing import Annotated, NamedTuple, NotRequired
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 
 from claimtriage.arrays import Floats, sigmoid
 from claimtriage.claims.schema import Claim
-from claimtriage.decision.policy import Basis, Decision, decide
+from claimtriage.decision.rules import Decision
+from claimtriage.decision.rulings import Basis, Facts, Rationing, rule_on
 from claimtriage.features.encoding import encode
 from claimtriage.features.history.duplicates import SimilarClaim
 from claimtriage.features.history.memory import Past, Signal
@@ -32,6 +33,8 @@ class Assessment(TypedDict):
     expected_saving: float
     decision: Decision
     basis: Basis
+    rule: NotRequired[Annotated[str | None, Field(description="With basis `rule`, its name.")]]
+    observed: NotRequired[Annotated[bool, Field(description="True in observe mode: no case opens for it.")]]
     reasons: list[Reason]
     base_log_odds: float
     other_log_odds: float
@@ -46,10 +49,31 @@ class Reply(Assessment):
     revision: int
 
 
+class Assessed(NamedTuple):
+    assessments: list[Assessment]
+    inputs: Floats
+    stakes: Floats
+    chances: list[float]  # of being sent to investigation
+
+
+class Decided(NamedTuple):
+    """A decision on its way into the store."""
+
+    sequence: int
+    decision_id: str
+    claim: Claim
+    assessment: Assessment
+
+
 def assess(
-    live: Live, ids: Sequence[str], claims: Sequence[Claim], held: set[str], past: Past | None = None
-) -> tuple[list[Assessment], Floats]:
-    """Judge claims in order. Returns their assessments and model inputs, and adds those investigated to `held`."""
+    live: Live,
+    ids: Sequence[str],
+    claims: Sequence[Claim],
+    held: set[str],
+    past: Past | None = None,
+    rationing: Rationing | None = None,
+) -> Assessed:
+    """Judge claims in order, and add those whose cases open to `held`. Without `rationing`: no audit, no capacity."""
     model, policy, amount = live.model, live.policy, live.model.schema.spec.columns.amount or ""
     rows = encode(model.inputs, claims, past.inputs if past else None)
     past = past or Past()
@@ -68,41 +92,50 @@ def assess(
         for at, opinion, saving in zip(alerts, opinions, revised.tolist(), strict=True)
     }
 
+    savings = policy.expected_savings(probabilities, stakes).tolist()
+    unknowns = [model.schema.unknowns(claim, model.used) for claim in claims]
+    rules = live.rules.match(claims, probabilities.tolist())
+    facts = [
+        Facts(
+            ids[at],
+            savings[at],
+            at in false_positives,
+            at in released,
+            bool(unknown) and model.is_unfamiliar(claims[at], unknown),
+            at in past.copies,
+            rules[at],
+        )
+        for at, unknown in enumerate(unknowns)
+    ]
+    rulings = rule_on(policy, facts, held, rationing)
+
     assessments: list[Assessment] = []
     model_version, policy_version = str(live.model_version), str(live.policy_version)
-    savings = policy.expected_savings(probabilities, stakes).tolist()
     for at, threshold in enumerate(thresholds.tolist()):
-        claim, explanation, false_positive = claims[at], explanations[at], false_positives.get(at)
-        unknowns = model.schema.unknowns(claim, model.used)
-        unfamiliar = bool(unknowns) and model.is_unfamiliar(claim, unknowns)
-        alert = false_positive is not None
-        decision, basis = decide(
-            alert=alert, released=at in released, unfamiliar=unfamiliar, copy=at in past.copies, held=ids[at] in held
-        )
-        if decision == "investigate":
-            held.add(ids[at])
-        assessments.append(
-            {
-                "claim_id": ids[at],
-                "model_version": model_version,
-                "policy_version": policy_version,
-                "fraud_probability": explanation["probability"],
-                "threshold": threshold,
-                "expected_saving": savings[at],
-                "decision": decision,
-                "basis": basis,
-                "reasons": explanation["reasons"],
-                "base_log_odds": explanation["base_log_odds"],
-                "other_log_odds": explanation["other_log_odds"],
-                "false_positive": false_positive,
-                "similar_claims": past.similar.get(at, []),
-                "signals": past.signals.get(at, []),
-                "warnings": [f"{name} {cause}, so it counts as unknown" for name, cause in unknowns.items()],
-            }
-        )
-    if amount and None in amounts:
-        warning = f"{amount} was not sent, so the average claim of {policy.average_claim:,.2f} set the threshold"
-        for claim, assessment in zip(claims, assessments, strict=True):
-            if amount not in claim:
-                assessment["warnings"].append(warning)
-    return assessments, rows
+        explanation, ruling, rule = explanations[at], rulings[at], rules[at]
+        assessment: Assessment = {
+            "claim_id": ids[at],
+            "model_version": model_version,
+            "policy_version": policy_version,
+            "fraud_probability": explanation["probability"],
+            "threshold": threshold,
+            "expected_saving": savings[at],
+            "decision": ruling.decision,
+            "basis": ruling.basis,
+            "rule": rule.name if rule and ruling.basis == "rule" else None,
+            "reasons": explanation["reasons"],
+            "base_log_odds": explanation["base_log_odds"],
+            "other_log_odds": explanation["other_log_odds"],
+            "false_positive": false_positives.get(at),
+            "similar_claims": past.similar.get(at, []),
+            "signals": past.signals.get(at, []),
+            "warnings": [f"{name} {cause}, so it counts as unknown" for name, cause in unknowns[at].items()],
+        }
+        if policy.observe:
+            assessment["observed"] = True
+        if amount and amount not in claims[at]:
+            assessment["warnings"].append(
+                f"{amount} was not sent, so the average claim of {policy.average_claim:,.2f} set the threshold"
+            )
+        assessments.append(assessment)
+    return Assessed(assessments, rows, stakes, [ruling.chance for ruling in rulings])

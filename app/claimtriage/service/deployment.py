@@ -3,11 +3,13 @@
 import logging
 import threading
 import time
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import Connection
 
 from claimtriage.decision.policy import Policy
+from claimtriage.decision.rules import RuleBook
 from claimtriage.errors import ModelError, NotFoundError
 from claimtriage.model import bundle
 from claimtriage.model.model import Model
@@ -19,12 +21,18 @@ RELOAD_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-class Live(NamedTuple):
+@dataclass(frozen=True)
+class Live:
     model: Model
     model_version: int
     policy: Policy
     policy_version: int
-    revoked: frozenset[str]
+    revoked: frozenset[str] = frozenset()
+    secret: bytes = b""
+
+    @cached_property
+    def rules(self) -> RuleBook:
+        return RuleBook(self.policy.rules, self.policy.lists, self.model.schema)
 
 
 class Deployment:
@@ -79,8 +87,9 @@ class Deployment:
             self.fault, self._retry_at = str(error), time.monotonic() + RELOAD_SECONDS
             log.error(self.fault)
         if serving:
-            policy = Policy(**versions.policy(connection, pulse.policy_version))
-            self._live = Live(*serving, policy, pulse.policy_version, keys.revoked_names(connection))
+            policy = versions.policy(connection, pulse.policy_version)
+            revoked, secret = keys.revoked_names(connection), keys.deployment_secret(connection)
+            self._live = Live(*serving, policy, pulse.policy_version, revoked, secret)
 
 
 def _unpack(files: bundle.Files, checksum: str) -> tuple[Model, bundle.Files]:

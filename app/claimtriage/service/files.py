@@ -19,7 +19,8 @@ from claimtriage.store import cases
 NUMBERS = "fraud_probability", "threshold", "expected_saving", "base_log_odds", "other_log_odds"
 NESTED = "reasons", "false_positive", "similar_claims", "signals", "warnings"  # written as JSON text
 FIRST = "claim_id", "fraud_probability", "decision"
-COLUMNS = {name: pl.Float64 if name in NUMBERS else pl.String for name in (*FIRST, *Assessment.__annotations__)}
+_REPLY = [name for name in Assessment.__annotations__ if name not in ("rule", "observed")]
+COLUMNS = {name: pl.Float64 if name in NUMBERS else pl.String for name in (*FIRST, *_REPLY, "rule")}
 FORMULA = r"^([=@\t\r]|[+-](?:$|.*[^0-9.]))"  # what a spreadsheet would run; a signed number is safe
 
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from claimtriage.claims.spec import Costs
+from claimtriage.decision.policy import POLICY
 from claimtriage.errors import InputError
 from claimtriage.store import versions
 from claimtriage.store.database import Database
@@ -24,11 +25,12 @@ def change(database: Database, changes: Mapping[str, float], author: str) -> dic
         before = _in_force(connection)
         del before["version"]
         try:
-            after = Costs.model_validate(before | dict(changes)).model_dump()
+            costs = {name: before[name] for name in Costs.model_fields}
+            after = before | Costs.model_validate(costs | dict(changes)).model_dump()
         except ValidationError as error:
             raise InputError.of({str(fault["loc"][0]): fault["msg"] for fault in error.errors()}) from None
         if after != before:
-            versions.add_policy(connection, after, author, datetime.now(UTC))
+            versions.add_policy(connection, POLICY.validate_python(after), author, datetime.now(UTC))
         return _in_force(connection)
 
 
@@ -36,4 +38,4 @@ def _in_force(connection: Connection) -> dict[str, Any]:
     version = versions.pulse(connection).policy_version
     if version is None:
         raise InputError("there is no policy yet; the first 'claimtriage train' takes it from the spec's [costs]")
-    return {"version": str(version)} | versions.policy(connection, version)
+    return {"version": str(version)} | POLICY.dump_python(versions.policy(connection, version))

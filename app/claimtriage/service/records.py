@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from claimtriage.decision.policy import Basis
+from claimtriage.decision.rulings import Basis
 from claimtriage.errors import InputError
 from claimtriage.features.history.duplicates import SimilarClaim
 from claimtriage.features.history.memory import Signal

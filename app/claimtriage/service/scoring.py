@@ -4,19 +4,29 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
+import numpy as np
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection
 
+from claimtriage.arrays import Floats
 from claimtriage.claims.schema import Claim, Payload
-from claimtriage.errors import TriageError, UnauthorizedError
+from claimtriage.decision.rulings import Rationing
+from claimtriage.errors import ErasedError, TriageError, UnauthorizedError
 from claimtriage.service.access import BAD_KEY, Caller
-from claimtriage.service.assessment import Assessment, assess
+from claimtriage.service.accountability.erased import erased_among
+from claimtriage.service.announcing import announce_decisions
+from claimtriage.service.assessment import Assessed, Assessment, Decided, assess
+from claimtriage.service.casework.opening import open_cases
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.indexing import index_chunk
 from claimtriage.service.live_history import recall_and_record
+from claimtriage.service.rationing import admit_alerts
 from claimtriage.service.retries import Retry
 from claimtriage.store import cases, claims, idempotency, versions
+
+NO_ALERTS = np.zeros(0)
 
 
 @dataclass(slots=True)
@@ -52,14 +62,17 @@ class Scored:
     decided: list[Assessment] = field(default_factory=list)  # without the retries
 
 
-def score_and_record(deployment: Deployment, submissions: Sequence[Submission]) -> Scored:
-    """When this returns, every reply is on disk. A bad claim gets its own error and spoils no other."""
+def score_and_record(deployment: Deployment, submissions: Sequence[Submission], coming: Floats = NO_ALERTS) -> Scored:
+    """When this returns, every reply is on disk. A bad claim gets its own error and spoils no other.
+
+    `coming` is the worth of alerts that are known to follow today, for which capacity is kept.
+    """
     with deployment.database.write() as connection:
         pulse = versions.pulse(connection)
         live = deployment.live_at(connection, pulse)
         while live.model.streams and index_chunk(connection, live.model, pulse):
             pass
-        batch = Batch(connection, live, pulse, sum(len(s.claims) for s in submissions))
+        batch = Batch(connection, live, pulse, sum(len(s.claims) for s in submissions), coming)
         entries = [batch.identify(s, at) for s in submissions for at in range(len(s.claims))]
         batch.look_up([entry for entry in entries if isinstance(entry, Entry)])
         outcomes = [batch.admit(entry) if isinstance(entry, Entry) else entry for entry in entries]
@@ -74,9 +87,9 @@ def score_and_record(deployment: Deployment, submissions: Sequence[Submission]) 
 class Batch:
     """The steps of `score_and_record`, and what each leaves for the next."""
 
-    def __init__(self, connection: Connection, live: Live, pulse: versions.Pulse, size: int) -> None:
+    def __init__(self, connection: Connection, live: Live, pulse: versions.Pulse, size: int, coming: Floats) -> None:
         self.connection, self.live, self.schema = connection, live, live.model.schema
-        self.sequence, self.last_label = pulse.last_sequence, pulse.last_label
+        self.pulse, self.sequence, self.coming = pulse, pulse.last_sequence, coming
         self.now = datetime.now(UTC)
         # Ids start with the time, so that their index grows at its end.
         start, random = f"{int(self.now.timestamp() * 1000):012x}", secrets.token_hex(20 * size)
@@ -85,6 +98,7 @@ class Batch:
         self.decided: dict[str, Revision] = {}
         self.stored: set[str] = set()
         self.held: set[str] = set()
+        self.erased: set[str] = set()
         self.answered: dict[str, tuple[Retry | idempotency.Receipt, Revision]] = {}
         self.undecided: list[tuple[Entry, Claim, Revision]] = []
         self.revisions: list[claims.NewRevision] = []
@@ -108,6 +122,8 @@ class Batch:
             if decided:
                 self.decided[claim_id] = _revision(decided)
         self.stored = set(stored)
+        if self.pulse.last_erasure:
+            self.erased = erased_among(self.connection, {entry.claim_id for entry in entries})
         self.held = cases.held(self.connection, self.stored)
         receipts = idempotency.find(self.connection, {entry.retry.token for entry in entries if entry.retry})
         records = claims.by_sequence(self.connection, {receipt.result_id for receipt in receipts.values()})
@@ -116,6 +132,8 @@ class Batch:
     def admit(self, entry: Entry) -> Revision | TriageError:
         """The revision whose reply answers this claim. Retries come first: they hold whichever model is live."""
         retry = entry.retry
+        if entry.claim_id in self.erased:
+            return ErasedError("this claim was erased, and may not be stored again")
         try:
             if retry and retry.token in self.answered:
                 first, answer = self.answered[retry.token]
@@ -160,13 +178,27 @@ class Batch:
         claims.add(self.connection, self.revisions)
         stored = self.stored.intersection(ids)
         past = recall_and_record(
-            self.connection, self.live, ids, read, sequences, stored, self.sequence, self.last_label
+            self.connection, self.live, ids, read, sequences, stored, self.sequence, self.pulse.last_label
         )
-        assessments, inputs = assess(self.live, ids, read, self.held, past)
+        admit = partial(admit_alerts, self.connection, self.live.policy.capacity, self.now, self.coming)
+        assessed = assess(self.live, ids, read, self.held, past, Rationing(self.live.secret, admit))
+        decided = list(map(Decided, sequences, self.new_ids, read, assessed.assessments))
+        self._record(entries, revisions, decided, assessed)
+        if not self.live.policy.observe:
+            investigated = [one for one in decided if one.assessment["decision"] == "investigate"]
+            open_cases(self.connection, self.live, investigated, self.now)
+            if self.pulse.webhooks:
+                announce_decisions(self.connection, decided, self.now)
+        return assessed.assessments
+
+    def _record(
+        self, entries: Sequence[Entry], revisions: Sequence[Revision], decided: list[Decided], assessed: Assessed
+    ) -> None:
         decisions: list[claims.NewDecision] = []
-        opened: dict[str, cases.OpenCase] = {}
-        for entry, revision, assessment, row in zip(entries, revisions, assessments, inputs.tolist(), strict=True):
-            decision_id, investigated = next(self.new_ids), assessment["decision"] == "investigate"
+        figures = assessed.inputs.tolist(), assessed.stakes.tolist(), assessed.chances
+        for entry, revision, (_, decision_id, _, assessment), row, stake, chance in zip(
+            entries, revisions, decided, *figures, strict=True
+        ):
             head = {"decision_id": decision_id, "claim_id": entry.claim_id, "revision": revision.number}
             revision.reply = to_json(head | assessment)
             decisions.append(
@@ -180,25 +212,14 @@ class Batch:
                     assessment["fraud_probability"],
                     assessment["decision"],
                     assessment["basis"],
-                    float(investigated),
+                    chance,
                     to_json(row, inf_nan_mode="null").decode(),
                     revision.reply.decode(),
+                    stake,
                 )
             )
-            if investigated:
-                first = opened[entry.claim_id].opening_sequence if entry.claim_id in opened else revision.sequence
-                saving = _queue_saving(assessment)
-                opened[entry.claim_id] = cases.OpenCase(entry.claim_id, saving, revision.sequence, first, self.now)
         claims.add(self.connection, (), decisions)
-        cases.open_all(self.connection, list(opened.values()))
-        return assessments
 
 
 def _revision(record: claims.Record) -> Revision:
     return Revision(record.sequence, record.revision, from_json(record.payload), (record.reply or "").encode())
-
-
-def _queue_saving(assessment: Assessment) -> float:
-    """The false-positive model orders the queue where it has shown that it knows better."""
-    revised = assessment["false_positive"]
-    return revised["expected_saving"] if revised and revised["informative"] else assessment["expected_saving"]

@@ -10,6 +10,7 @@ from claimtriage.claims.schema import is_id
 from claimtriage.claims.values import as_text
 from claimtriage.errors import InputError, NotFoundError
 from claimtriage.service.access import Caller
+from claimtriage.service.announcing import announce_verdict
 from claimtriage.service.retries import Retry
 from claimtriage.store import cases, claims, idempotency, labels
 from claimtriage.store.database import Database
@@ -64,6 +65,7 @@ def record_verdict(database: Database, caller: Caller, feedback: Feedback, idemp
         if not verdicts or not _repeats(verdicts[-1], label):
             labels.add(connection, [label])
             cases.close(connection, claim_id, now)
+            announce_verdict(connection, claim_id, decision_id, feedback.verdict, now)
             verdicts = _verdicts(connection, claim_id)
         if retry:
             idempotency.add(connection, [idempotency.Receipt(*retry, verdicts[-1].id)])

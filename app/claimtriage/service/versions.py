@@ -1,6 +1,5 @@
 """Register, list and promote model versions."""
 
-from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,7 +15,7 @@ from claimtriage.store import versions
 def live_policy(deployment: Deployment) -> Policy | None:
     with deployment.database.read() as connection:
         version = versions.pulse(connection).policy_version
-        return Policy(**versions.policy(connection, version)) if version else None
+        return versions.policy(connection, version) if version else None
 
 
 def live_model(deployment: Deployment) -> Model | None:
@@ -35,7 +34,7 @@ def register(deployment: Deployment, files: bundle.Files, first_policy: Policy, 
         version = versions.add_model(connection, files, checksum, author, now)
         bundle.write_folder(deployment.models_dir / str(version), files)
         if live is None:
-            versions.add_policy(connection, asdict(first_policy), author, now)
+            versions.add_policy(connection, first_policy, author, now)
             versions.promote(connection, version, author, now)
     return version, live or version
 

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from claimtriage.store import labels
 from claimtriage.store.direct import insert_rows
-from claimtriage.store.tables import cases, decisions
+from claimtriage.store.tables.casework import cases
+from claimtriage.store.tables.claims import decisions
 
 Case = sa.Row[*tuple[Any, ...]]
 _OPEN = cases.c.status == "open"
@@ -21,6 +22,8 @@ class OpenCase(NamedTuple):
     sequence: int
     opening_sequence: int
     opened_at: datetime
+    due_at: datetime
+    source: str
     status: str = "open"
 
 

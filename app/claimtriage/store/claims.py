@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from claimtriage.store.direct import insert_rows, marks, run
-from claimtriage.store.tables import decisions, revisions
+from claimtriage.store.tables.claims import decisions, revisions
 
 
 class NewRevision(NamedTuple):
@@ -33,6 +33,7 @@ class NewDecision(NamedTuple):
     investigation_chance: float
     inputs: str
     reply: str
+    stake: float
 
 
 _LATEST = """

@@ -4,7 +4,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from claimtriage.features.clusters import Clusters
-from claimtriage.store.tables import born_clusters
+from claimtriage.store.tables.history import born_clusters
 
 
 def load(connection: sa.Connection, version: int, family: int) -> Clusters:

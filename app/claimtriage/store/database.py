@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from claimtriage.errors import InputError, UnavailableError
 from claimtriage.store.direct import run
 
-FORMAT = "0001"  # the newest migration
+FORMAT = "0007"  # the newest migration
 LOCK_WAIT_SECONDS = 20
 _ADVISORY_LOCK = 0x636C61696D
 

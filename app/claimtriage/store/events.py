@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from claimtriage.arrays import Floats, Indexes
 from claimtriage.features.history.events import FACTS, RECENT, SEQUENCE, TIME, Events, Filed, Seen
 from claimtriage.store.direct import in_parts, insert_rows, marks, run
-from claimtriage.store.tables import events, streams
+from claimtriage.store.tables.history import events, streams
 
 STORED = np.dtype("<f8")
 WIDTH = 2 * STORED.itemsize * len(FACTS)  # an event's facts, in hexadecimal

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from claimtriage.store.direct import insert_rows
-from claimtriage.store.tables import idempotency_keys
+from claimtriage.store.tables.claims import idempotency_keys
 
 
 class Receipt(NamedTuple):

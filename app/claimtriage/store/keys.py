@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from claimtriage.store.tables import api_keys
+from claimtriage.store.tables.access import api_keys, secrets
 
 _ACTIVE = api_keys.c.revoked_at.is_(None)
 
@@ -31,3 +31,8 @@ def revoked_names(connection: sa.Connection) -> frozenset[str]:
 def every(connection: sa.Connection) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     shown = api_keys.c["name", "role", "created_at", "revoked_at"]
     return connection.execute(sa.select(*shown).order_by(api_keys.c.created_at)).all()
+
+
+def deployment_secret(connection: sa.Connection) -> bytes:
+    """Random bytes that are made with the database and never leave it."""
+    return connection.execute(sa.select(secrets.c.secret).filter_by(name="deployment")).scalar_one()

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from claimtriage.store.direct import insert_rows
-from claimtriage.store.tables import labels
+from claimtriage.store.tables.claims import labels
 
 Source = Literal["verdict", "import"]
 
@@ -22,6 +22,7 @@ class NewLabel(NamedTuple):
     decision_id: str | None = None
     note: str | None = None
     recovered_amount: float | None = None
+    fraud_kind: str | None = None
 
 
 def add(connection: sa.Connection, new: Sequence[NewLabel]) -> None:

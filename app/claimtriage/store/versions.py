@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from claimtriage.decision.policy import POLICY, Policy
 from claimtriage.store.direct import run
-from claimtriage.store.tables import model_files, model_versions, policies, promotions
+from claimtriage.store.tables.models import model_files, model_versions, policies, promotions
 
 
 class Pulse(NamedTuple):
@@ -19,12 +20,15 @@ class Pulse(NamedTuple):
     revoked_keys: int
     last_sequence: int
     last_label: int
+    webhooks: int
+    last_erasure: int
 
 
 _PULSE = """
     SELECT (SELECT max(id) FROM promotions), (SELECT version FROM promotions ORDER BY id DESC LIMIT 1),
         (SELECT max(version) FROM policies), (SELECT count(revoked_at) FROM api_keys),
-        (SELECT coalesce(max(sequence), 0) FROM claim_revisions), (SELECT coalesce(max(id), 0) FROM labels)
+        (SELECT coalesce(max(sequence), 0) FROM claim_revisions), (SELECT coalesce(max(id), 0) FROM labels),
+        (SELECT count(*) FROM webhooks WHERE removed_at IS NULL), (SELECT coalesce(max(id), 0) FROM erasures)
 """
 
 
@@ -57,10 +61,10 @@ def files(connection: sa.Connection, version: int) -> dict[str, bytes]:
     return {row.name: row.content for row in rows}
 
 
-def add_policy(connection: sa.Connection, policy: Mapping[str, Any], author: str, at: datetime) -> None:
-    version = (pulse(connection).policy_version or 0) + 1
-    connection.execute(policies.insert().values(version=version, policy=policy, author=author, created_at=at))
+def add_policy(connection: sa.Connection, policy: Policy, author: str, at: datetime) -> None:
+    version, stored = (pulse(connection).policy_version or 0) + 1, POLICY.dump_python(policy, mode="json")
+    connection.execute(policies.insert().values(version=version, policy=stored, author=author, created_at=at))
 
 
-def policy(connection: sa.Connection, version: int) -> dict[str, Any]:
-    return connection.execute(sa.select(policies.c.policy).where(policies.c.version == version)).scalar_one()
+def policy(connection: sa.Connection, version: int) -> Policy:
+    return POLICY.validate_python(connection.scalar(sa.select(policies.c.policy).where(policies.c.version == version)))

@@ -120,4 +120,5 @@ def first_policy(history: ClaimTable) -> Policy:
     costs, amounts = history.spec.costs, history.amounts[history.amounts > 0]
     if costs.average_claim is None and not len(amounts):
         raise InputError(f"{history.spec.columns.amount} has no amount above zero; set average_claim under [costs]")
-    return Policy(costs.investigation, costs.average_claim or float(amounts.mean()), costs.recovery_rate)
+    average = costs.average_claim or float(amounts.mean())
+    return Policy(costs.investigation, average, costs.recovery_rate, costs.audit_share)

@@ -9,6 +9,7 @@ from claimtriage.arrays import Floats, Indexes
 from claimtriage.claims.claim_table import ClaimTable
 from claimtriage.claims.labels import Outcomes
 from claimtriage.claims.values import DAY, Kind, show
+from claimtriage.decision.costs import CostRule
 from claimtriage.decision.policy import Policy
 from claimtriage.model.sampled import Sampled
 from claimtriage.training.evaluation import Worth, measure, ranking
@@ -54,7 +55,7 @@ class FalseAlarms:
 @dataclass(frozen=True)
 class Summary:
     data: Data
-    policy: Policy
+    policy: CostRule  # and no more of it: watch lists name people
     validation: Method
     folds: int
     validated: str  # the two above, in words

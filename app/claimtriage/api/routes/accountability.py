@@ -1,0 +1,5 @@
+"""Exports, replays, erasures and the access log."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,41 @@
+"""Whether the service works."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from claimtriage.api import problems
+from claimtriage.api.gateway import explain
+from claimtriage.api.routes.common import Deployed
+from claimtriage.errors import ModelError, UnavailableError
+
+router = APIRouter()
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"]
+    model_version: str
+    database: Literal["ok"]
+    detail: str | None = None
+
+
+@router.get("/health", response_model=Health)
+def get_health(deployment: Deployed) -> Response:
+    """Whether claims can be scored: 503 without a model or a database."""
+    try:
+        version, fault = str(deployment.live().model_version), deployment.fault
+    except UnavailableError as error:
+        problem = problems.describe(explain(error))
+        database = "ok" if isinstance(error, ModelError) else "unavailable"
+        state = {"model_version": None, "database": database}
+        return JSONResponse({**problem, **state}, 503, problems.HEADERS[503], problems.MEDIA_TYPE)
+    health = Health(status="degraded" if fault else "ok", model_version=version, database="ok", detail=fault)
+    return JSONResponse(health.model_dump(exclude_none=True))
+
+
+@router.get("/health/live")
+async def get_liveness() -> dict[str, str]:
+    """Whether the process answers at all."""
+    return {"status": "ok"}

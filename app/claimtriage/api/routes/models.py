@@ -1,0 +1,5 @@
+"""Model versions and retraining."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Where events are sent."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""claimtriage accountability"""
+
+import typer
+
+app = typer.Typer()

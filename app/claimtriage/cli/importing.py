@@ -1,0 +1,5 @@
+"""claimtriage importing"""
+
+import typer
+
+app = typer.Typer()

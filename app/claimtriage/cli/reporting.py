@@ -1,0 +1,5 @@
+"""claimtriage reporting"""
+
+import typer
+
+app = typer.Typer()

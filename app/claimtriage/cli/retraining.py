@@ -1,0 +1,5 @@
+"""claimtriage retraining"""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""claimtriage verdicts"""
+
+import typer
+
+app = typer.Typer()

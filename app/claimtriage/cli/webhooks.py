@@ -1,0 +1,5 @@
+"""claimtriage webhooks"""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The investigators' and managers' pages, at /console."""

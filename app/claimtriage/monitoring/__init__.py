@@ -1,0 +1,1 @@
+"""Figures on stored decisions: savings, missed fraud, drift and group rates. Pure functions."""

@@ -1,0 +1,1 @@
+"""Exports, replays, erasures and the access log."""

@@ -1,0 +1,1 @@
+"""Use cases around cases: the queue, assignment, notes and referrals."""

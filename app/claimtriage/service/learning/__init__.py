@@ -1,0 +1,1 @@
+"""The learning loop: retraining, and changing the live version safely."""

@@ -1,0 +1,1 @@
+"""Reports on what was decided, read from the store."""

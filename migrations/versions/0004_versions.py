@@ -1,0 +1,8 @@
+"""Rollbacks, shadow scoring and retraining jobs."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass
