@@ -12,6 +12,7 @@ from claimtriage.claims.values import DAY, Kind, show
 from claimtriage.decision.costs import CostRule
 from claimtriage.decision.policy import Policy
 from claimtriage.model.sampled import Sampled
+from claimtriage.training.challenge import Challenge
 from claimtriage.training.evaluation import Worth, measure, ranking
 from claimtriage.training.findings import Findings, find
 from claimtriage.training.folds import Method
@@ -74,6 +75,7 @@ class Summary:
 @dataclass(frozen=True)
 class Report(Summary):
     findings: Findings
+    challenge: Challenge | None = None  # of a retrained version
 
 
 REPORT = TypeAdapter(Report)
