@@ -8,4 +8,36 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
-    op.create_table("erasures", sa.Column("id", sa.Integer(), primary_key=True))
+    moment = sa.DateTime(timezone=True)
+    op.create_table(
+        "access_log",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("at", moment, nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger()),
+        sa.Column("detail", sa.Text(), nullable=False),
+    )
+    op.create_index("access_by_claim", "access_log", ["sequence", "id"])
+    op.create_index("access_by_author", "access_log", ["author", "id"])
+    op.create_table(
+        "erasures",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("created_at", moment, nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("party_column", sa.Text()),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("horizon", sa.Double()),
+        sa.Column("last_sequence", sa.BigInteger(), nullable=False),
+        sa.Column("claims", sa.Integer(), nullable=False),
+        sa.Column("retrain", sa.JSON(), nullable=False),
+        sa.Column("finished_at", moment),
+    )
+    op.create_index("erasures_by_sequence", "erasures", ["last_sequence"])
+    op.create_table(
+        "erased_claims",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        sa.Column("erasure", sa.Integer(), nullable=False),
+        sqlite_with_rowid=False,
+    )
