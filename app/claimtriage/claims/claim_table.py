@@ -1,7 +1,6 @@
 """A file of claims, read as the spec says: ids, typed values and label cells."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,19 +12,18 @@ import numpy as np
 import polars as pl
 
 from claimtriage.arrays import Floats, Indexes
+from claimtriage.claims.aliases import read_renamed
 from claimtriage.claims.columns import count_zero_dates, describe, read_cells, read_text, with_flag
 from claimtriage.claims.formats import Formats
-from claimtriage.claims.notation import PLAIN_NUMBER
 from claimtriage.claims.schema import MAX_KEYS, Claim, Profile, Schema, join_id
 from claimtriage.claims.spec import Spec
-from claimtriage.claims.tables import Table, read_table
-from claimtriage.claims.values import Column, Kind, Value, fold
+from claimtriage.claims.tables import Table
+from claimtriage.claims.values import Column, Kind, fold, whatever_its_kind
 from claimtriage.errors import InputError, did_you_mean
 
 CHUNK = 10_000
 MAX_CATEGORIES = 50_000
 FEW_CLAIMS = 20
-_is_plain = re.compile(PLAIN_NUMBER).fullmatch
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ class ClaimTable:
 
 def read_training_table(path: Path, spec: Spec) -> ClaimTable:
     roles = spec.columns
-    table = read_table(path, spec.formats, [name for name, _ in spec.named()])
+    table = read_renamed(path, spec.formats, [name for name, _ in spec.named()], spec.aliases, roles.ignore)
     spec.require_columns(table.cells.columns)
     if table.cells.width > MAX_KEYS:
         raise InputError(f"{path} has {table.cells.width:,} columns; a claim may have at most {MAX_KEYS:,}")
@@ -117,7 +115,7 @@ def read_training_table(path: Path, spec: Spec) -> ClaimTable:
 def read_later_table(path: Path, schema: Schema, required: Sequence[str], used: Collection[str] = ()) -> ClaimTable:
     """A file to score. Its columns have the kinds that they had in training, whatever their spelling."""
     spec, roles = schema.spec, schema.spec.columns
-    table = read_table(path, spec.formats, [*schema.by_name, spec.columns.label])
+    table = read_renamed(path, spec.formats, [*schema.by_name, roles.label], spec.aliases, roles.ignore)
     spare = [name for name in table.cells.columns if name not in schema.by_name]
     # The amount sets the threshold, even where the model does not read it.
     if missing := [name for name in (*roles.id, roles.amount, *required) if name and name not in table.cells]:
@@ -184,22 +182,18 @@ def _given_ids(table: Table, spec: Spec) -> pl.Series:
 
 
 def _assigned_ids(claims: ClaimTable) -> pl.Series:
-    """Ids that follow from the values alone, so that a claim keeps its id in a longer or reordered file."""
+    """Ids that follow from the values alone, so that a claim keeps its id in a longer or reordered file.
+
+    Nor does listing a column under categories or entities change any id.
+    """
     seen: Counter[str] = Counter()
     ids = []
     for chunk in claims.chunks():
         for row in chunk.values.select(pl.nth(np.argsort(chunk.values.columns).tolist())).iter_rows():
-            digest = hashlib.sha256(repr(list(map(_whatever_its_kind, row))).encode()).hexdigest()[:20]
+            digest = hashlib.sha256(repr(list(map(whatever_its_kind, row))).encode()).hexdigest()[:20]
             seen[digest] += 1
             ids.append(f"{digest}-{seen[digest]}")
     return pl.Series("claim_id", ids, pl.String)
-
-
-def _whatever_its_kind(value: Value) -> Value:
-    """The code "12" is the number 12, so that listing its column under categories or entities changes no id."""
-    if not isinstance(value, str):
-        return value
-    return float(value) if len(value) < 16 and _is_plain(value) else fold(value)
 
 
 def _refuse_conflicts(claims: ClaimTable) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from claimtriage.claims.spec import Spec
@@ -18,6 +18,7 @@ MAX_ID_LENGTH = 200
 OFTEN_BLANK = 0.1
 MANY_CATEGORIES = 100  # more than there are makes of car; among so many names, a new one is no news
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_folded = lru_cache(MAX_KEYS)(fold_name)  # stored claims repeat the same few keys
 
 Payload = dict[str, Any]  # a claim as it is stored: JSON, with any extra keys
 Claim = dict[str, Value]  # a claim as it is scored: the table's columns, read
@@ -44,9 +45,20 @@ class Schema:
         return {column.name: column for column in self.columns}
 
     @cached_property
+    def by_any_name(self) -> dict[str, Column]:
+        """The stored columns, by their own names and their aliases."""
+        aliases = self.spec.aliases.items()
+        return {other: self.by_name[name] for other, name in aliases if name in self.by_name} | self.by_name
+
+    @cached_property
     def _stored_as(self) -> dict[str, str | None]:
+        """From a folded key to its column, or to None for what is never stored."""
         roles = self.spec.columns
-        return dict.fromkeys(map(fold_name, (roles.label, *roles.ignore))) | {fold_name(n): n for n in self.by_name}
+        unread = (roles.label, *roles.ignore)
+        never = dict.fromkeys(
+            map(fold_name, (*unread, *(a for a, name in self.spec.aliases.items() if name in unread)))
+        )
+        return never | {fold_name(name): column.name for name, column in self.by_any_name.items()}
 
     @cached_property
     def _seen(self) -> dict[str, frozenset[str]]:
@@ -70,11 +82,21 @@ class Schema:
         for key, value in sent.items():
             name = key if key in self.by_name else self._stored_as.get(fold_name(key), key)
             if name in payload:
-                raise InputError.of({key: f"{name!r} is given twice, in different spellings"})
-            if name is not None:
+                payload[name] = _agreed(self.by_name[name], key, payload[name], value)
+            elif name is not None:
                 payload[name] = value
                 if name not in self.by_name:
                     _check_extra(name, value, depth=1)
+        return payload
+
+    def restated(self, stored: Payload) -> Payload:
+        """The table's columns of a payload that another version stored, perhaps under other names. Never refuses."""
+        if stored.keys() <= self.by_name.keys():
+            return stored
+        payload = {key: value for key, value in stored.items() if key in self.by_name}
+        for key, value in stored.items():
+            if key not in self.by_name and (name := self._stored_as.get(_folded(key))) and payload.get(name) is None:
+                payload[name] = value
         return payload
 
     def claim_id(self, payload: Payload) -> str | None:
@@ -103,6 +125,7 @@ class Schema:
 
     def read_stored(self, payload: Payload) -> Claim:
         """A claim that another version may have accepted: what this one cannot read is unknown."""
+        payload = self.restated(payload)
         try:
             return self.read(payload)
         except InputError as error:
@@ -121,6 +144,7 @@ class Schema:
 
     def same_values(self, one: Payload, other: Payload) -> bool:
         """Whether two claims agree in the table's columns, even where this schema cannot read them."""
+        one, other = self.restated(one), self.restated(other)
         return all(_comparable(c, one.get(c.name)) == _comparable(c, other.get(c.name)) for c in self.columns)
 
     def unknowns(self, claim: Mapping[str, Value], used: Collection[str]) -> dict[str, str]:
@@ -163,6 +187,14 @@ def _comparable(column: Column, raw: object) -> object:
         value = column.read(raw)
         return fold(value) if isinstance(value, str) else value
     return repr(raw)
+
+
+def _agreed(column: Column, key: str, first: object, second: object) -> object:
+    """The value of a column that a claim gives under two names."""
+    one, other = _comparable(column, first), _comparable(column, second)
+    if one != other and one is not None and other is not None:
+        raise InputError.of({key: f"{column.name!r} is given twice, as {quote(first)} and as {quote(second)}"})
+    return second if one is None else first
 
 
 def _check_extra(key: str, value: object, depth: int) -> None:

@@ -117,6 +117,26 @@ class Spec(Section):
             raise ValueError("history.spender must be one of the entities under [columns]")
         return self
 
+    @model_validator(mode="after")
+    def _aliases_are_plain(self) -> Self:
+        spelled = {fold_name(name): name for name, _ in self.named()}
+        targets = {fold_name(name) for name in self.aliases.values()}
+        meaning: dict[str, str] = {}
+        for other, name in self.aliases.items():
+            key, where = fold_name(other), f"aliases.{other}"
+            if not key or not fold_name(name):
+                raise ValueError('write each alias as other_name = "column"')
+            if spelled.setdefault(fold_name(name), name) != name:
+                raise ValueError(f"{where}: spell {name!r} as the rest of the spec does, {spelled[fold_name(name)]!r}")
+            if meaning.setdefault(key, name) != name:
+                raise ValueError(f"{where}: it cannot stand for both {meaning[key]!r} and {name!r}")
+            if key != fold_name(name) and (key in spelled or key in targets or other in self.derived):
+                raise ValueError(
+                    f"{where}: the spec also uses {other!r} as a column's own name; "
+                    'write other_name = "column", and use the name on the right everywhere else'
+                )
+        return self
+
     def named(self) -> list[tuple[str, str]]:
         """Each column that the spec names, with the key that names it."""
         more = {"history.kind": self.history.kind, "duplicates.key": self.duplicates.key}
@@ -132,7 +152,7 @@ class Spec(Section):
     def require_columns(self, present: Collection[str]) -> None:
         missing = {
             key: f"the table has no column {name!r}{did_you_mean(name, present)}"
-            for name, key in self.named()
+            for name, key in (*self.named(), *((name, f"aliases.{other}") for other, name in self.aliases.items()))
             if name not in present and not (key == "columns.keep" and name in self.derived)
         }
         if missing:

@@ -131,6 +131,13 @@ def fold(text: str) -> str:
     return whole[1] if "." in key and (whole := _whole_with_point(key)) else key
 
 
+def whatever_its_kind(value: Value) -> Value:
+    """The key under which the code "12" is the number 12."""
+    if not isinstance(value, str):
+        return value
+    return float(value) if len(value) < 16 and _is_plain(value) else fold(value)
+
+
 def fold_name(name: str) -> str:
     """The key under which column names match."""
     return _NAME_GAPS.sub("", _caseless(name))

@@ -72,8 +72,8 @@ def with_stored_ids(database: Database, table: ClaimTable) -> ClaimTable:
     stored: dict[tuple[str, ...], dict[int, deque[str]]] = defaultdict(lambda: defaultdict(deque))
     with database.read() as connection:
         for claim_id, payload in claims.first_imports(connection):
-            claim = schema.read_stored(sent := from_json(payload))
-            shared = tuple(name for name in schema.by_name if name in sent)
+            known = schema.restated(sent := from_json(payload))
+            claim, shared = schema.read_stored(known), tuple(name for name in schema.by_name if name in known)
             if 2 * len(shared) > len(sent):
                 stored[shared][digest(map(claim.get, shared))].append(claim_id)
     ids = table.ids.to_list()

@@ -17,6 +17,13 @@ from claimtriage.store.database import Database
 
 Finding = Literal["fraud", "legitimate", "inconclusive"]
 Id = Annotated[str | None, BeforeValidator(as_text, json_schema_input_type=str | int | None)]
+FraudKind = Annotated[
+    str, Field(max_length=100, pattern=r"^[^\x00-\x1f\x7f]*$", description="The scheme, such as 'phantom billing'.")
+]
+
+
+def _blank_to_none(text: object) -> object:
+    return text.strip() or None if isinstance(text, str) else text
 
 
 class Feedback(BaseModel):
@@ -29,6 +36,7 @@ class Feedback(BaseModel):
     verdict: Annotated[Finding, BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)]
     note: Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")] | None = None
     recovered_amount: Annotated[float, Field(ge=0, strict=True)] | None = None
+    fraud_kind: Annotated[FraudKind | None, BeforeValidator(_blank_to_none)] = None
 
     @model_validator(mode="after")
     def _names_a_claim(self) -> Self:
@@ -49,10 +57,13 @@ class Verdict(BaseModel):
     recorded_at: datetime
     note: Annotated[str | None, Field(description="Left out for a scorer.")] = None
     recovered_amount: float | None
+    fraud_kind: str | None = None
 
 
 def record_verdict(database: Database, caller: Caller, feedback: Feedback, idempotency_key: str | None) -> Verdict:
-    retry = Retry.of("feedback", caller, idempotency_key, feedback.model_dump()) if idempotency_key else None
+    # Receipts that were stored before there was a kind of fraud must still match.
+    request = feedback.model_dump(exclude=None if feedback.fraud_kind else {"fraud_kind"})
+    retry = Retry.of("feedback", caller, idempotency_key, request) if idempotency_key else None
     with database.write() as connection:
         claim_id, decision_id = _resolve(connection, feedback)
         verdicts = _verdicts(connection, claim_id)
@@ -60,7 +71,7 @@ def record_verdict(database: Database, caller: Caller, feedback: Feedback, idemp
             retry.confirm(first)
             return Verdict.model_validate(next(row for row in verdicts if row.id == first.result_id))
         now = datetime.now(UTC)
-        details = decision_id, feedback.note, feedback.recovered_amount
+        details = decision_id, feedback.note, feedback.recovered_amount, feedback.fraud_kind
         label = labels.NewLabel(claim_id, "verdict", feedback.verdict, now.timestamp(), now, caller.name, *details)
         if not verdicts or not _repeats(verdicts[-1], label):
             labels.add(connection, [label])
@@ -77,7 +88,7 @@ def _verdicts(connection: Connection, claim_id: str) -> list[Any]:
 
 
 def _repeats(stored: Any, label: labels.NewLabel) -> bool:
-    same = ("author", "decision_id", "verdict", "note", "recovered_amount")
+    same = ("author", "decision_id", "verdict", "note", "recovered_amount", "fraud_kind")
     return all(getattr(stored, name) == getattr(label, name) for name in same)
 
 
