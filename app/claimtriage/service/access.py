@@ -1,9 +1,9 @@
-"""API keys and their roles."""
+"""API keys, their roles, and the sessions that the console exchanges them for."""
 
 import hashlib
 import re
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from claimtriage.store import keys
 from claimtriage.store.database import Database
 
 BAD_KEY = "send a valid API key as 'Authorization: Bearer KEY'"
+SESSION = timedelta(hours=12)  # a working day
 
 
 class Role(StrEnum):
@@ -24,8 +25,11 @@ class Caller(NamedTuple):
     name: str
     role: Role
 
+    def may(self, *roles: Role) -> bool:
+        return self.role is Role.ADMIN or self.role in roles
+
     def require(self, *roles: Role) -> "Caller":
-        if self.role is not Role.ADMIN and self.role not in roles:
+        if not self.may(*roles):
             needed = " or ".join(dict.fromkeys([*roles, Role.ADMIN]))
             raise ForbiddenError(f"this needs a key with the role {needed}, not {self.role}")
         return self
@@ -63,6 +67,29 @@ def authenticate(database: Database, key: str) -> Caller:
     raise UnauthorizedError(BAD_KEY)
 
 
+def sign_in(database: Database, key: str) -> str:
+    """A new session's token."""
+    caller, token, now = authenticate(database, key), secrets.token_urlsafe(32), datetime.now(UTC)
+    with database.write() as connection:
+        keys.remove_expired_sessions(connection, now)
+        keys.add_session(connection, _digest(token), caller.name, now + SESSION)
+    return token
+
+
+def sign_out(database: Database, token: str) -> None:
+    with database.write() as connection:
+        keys.remove_session(connection, _digest(token))
+
+
+def resume(database: Database, token: str) -> Caller:
+    """Whose session this is, unless it has expired or its key is revoked."""
+    if token:
+        with database.read() as connection:
+            if found := keys.signed_in(connection, _digest(token), datetime.now(UTC)):
+                return Caller(found.name, Role(found.role))
+    raise UnauthorizedError("sign in first")
+
+
 def _digest(key: str) -> str:
-    """A key is 256 random bits, so a fast hash is as safe as a slow one."""
+    """A key or token is 256 random bits, so a fast hash is as safe as a slow one."""
     return hashlib.sha256(key.encode()).hexdigest()

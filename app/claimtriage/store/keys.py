@@ -1,4 +1,4 @@
-"""API keys. Only their digests are stored."""
+"""API keys and the console's sessions. Only their digests are stored."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from claimtriage.store.tables.access import api_keys, secrets
+from claimtriage.store.tables.access import api_keys, secrets, sessions
 
 _ACTIVE = api_keys.c.revoked_at.is_(None)
 
@@ -31,6 +31,23 @@ def revoked_names(connection: sa.Connection) -> frozenset[str]:
 def every(connection: sa.Connection) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     shown = api_keys.c["name", "role", "created_at", "revoked_at"]
     return connection.execute(sa.select(*shown).order_by(api_keys.c.created_at)).all()
+
+
+def add_session(connection: sa.Connection, digest: str, key_name: str, expires_at: datetime) -> None:
+    connection.execute(sessions.insert().values(digest=digest, key_name=key_name, expires_at=expires_at))
+
+
+def remove_session(connection: sa.Connection, digest: str) -> None:
+    connection.execute(sessions.delete().where(sessions.c.digest == digest))
+
+
+def remove_expired_sessions(connection: sa.Connection, now: datetime) -> None:
+    connection.execute(sessions.delete().where(sessions.c.expires_at <= now))
+
+
+def signed_in(connection: sa.Connection, digest: str, now: datetime) -> sa.Row[str, str] | None:
+    query = sa.select(api_keys.c.name, api_keys.c.role).join_from(sessions, api_keys)
+    return connection.execute(query.where(sessions.c.digest == digest, sessions.c.expires_at > now, _ACTIVE)).first()
 
 
 def deployment_secret(connection: sa.Connection) -> bytes:

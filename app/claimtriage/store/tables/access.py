@@ -15,6 +15,14 @@ api_keys = sa.Table(
     sa.Index("keys_by_digest", "digest", unique=True),
 )
 
+sessions = sa.Table(  # of the console
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("key_name", sa.Text, sa.ForeignKey(api_keys.c.name), nullable=False),
+    sa.Column("expires_at", Moment, nullable=False),
+)
+
 secrets = sa.Table(
     "secrets",
     metadata,

@@ -1,0 +1,5 @@
+"""The queue."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,77 @@
+"""The console's pages, who may see each, and its errors."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from http import HTTPStatus
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+
+from claimtriage.api.gateway import explain
+from claimtriage.console import case, models, overview, policy, queue, sign_in, trying
+from claimtriage.console.pages import HOME, link, redirect, render
+from claimtriage.console.visitors import checked_form, needs
+from claimtriage.errors import InputError, TriageError, UnauthorizedError
+from claimtriage.service.access import Role
+from claimtriage.service.deployment import Deployment
+
+PAGES_AT_ONCE = 3  # in a worker; more would only take processor time and connections from scoring
+ROUTERS = (
+    (sign_in.router, tuple(Role)),
+    (trying.router, tuple(Role)),
+    (queue.router, tuple(Role)),
+    (case.router, (Role.INVESTIGATOR,)),
+    (overview.router, (Role.ADMIN,)),
+    (models.router, (Role.ADMIN,)),
+    (policy.router, (Role.ADMIN,)),
+)
+TITLES = {403: "Not allowed", 404: "Not found", 409: "That has changed", 422: "That needs correcting"}
+
+
+def create_console(deployment: Deployment) -> FastAPI:
+    turns = asyncio.Semaphore(PAGES_AT_ONCE)
+
+    async def take_turn() -> AsyncIterator[None]:
+        async with turns:
+            yield
+
+    errors = Exception, TriageError, HTTPException, RequestValidationError, ValidationError
+    console = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=dict.fromkeys(errors, _error_page))
+    console.state.deployment = deployment
+    console.mount(f"{HOME}/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    console.include_router(sign_in.public)
+    for router, roles in ROUTERS:
+        guards = [needs(*roles), Depends(checked_form), Depends(take_turn, scope="function")]
+        console.include_router(router, dependencies=guards)
+    return console
+
+
+def _error_page(request: Request, error: Exception) -> Response:
+    if isinstance(error, UnauthorizedError):
+        return _to_sign_in(request)
+    if isinstance(error, RequestValidationError | ValidationError):
+        error = InputError.of({str(e["loc"][-1] if e["loc"] else "form"): e["msg"] for e in error.errors()[:20]})
+    if isinstance(error, HTTPException):
+        status, detail = error.status_code, "there is no such page"
+    else:
+        refusal = explain(error)
+        status, detail = refusal.status, str(refusal)
+    title = TITLES.get(status, HTTPStatus(status).phrase.capitalize())
+    return render(request, "error.html", status, title=title, detail=detail)
+
+
+def _to_sign_in(request: Request) -> Response:
+    """Signing in leads back to the page that was asked for, or that held the form."""
+    if request.method == "GET":
+        path, query = request.scope["raw_path"].decode("latin-1"), request.scope["query_string"].decode("latin-1")
+        message = ""
+    else:
+        path, query = urlsplit("//host/" + request.headers.get("referer", "").split("/", 3)[-1])[2:4]
+        message = "Your session had ended, so that was not saved. Sign in and try again."
+    wanted = f"{path}?{query}" if query else path
+    return redirect(request, link(sign_in.SIGN_IN, next=None if wanted == HOME else wanted), message, "warn")
