@@ -1,0 +1,5 @@
+"""Model versions."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The manager's figures."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The policy, and its what-if."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
