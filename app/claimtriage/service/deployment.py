@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,9 +38,10 @@ class Live:
 
 class Deployment:
     def __init__(self, settings: Settings) -> None:
-        self.database = Database(settings.database_url)
+        self.settings, self.database = settings, Database(settings.database_url)
         self.models_dir = settings.models_dir
         self.fault: str | None = None  # why the promoted model is not the one being served
+        self.shadow: tuple[Model, int] | None = None  # the version that this process scores in the shadow
         self._live: Live | None = None
         self._seen: tuple[object, ...] = ()
         self._retry_at = 0.0
@@ -86,10 +88,17 @@ class Deployment:
         except ModelError as error:
             self.fault, self._retry_at = str(error), time.monotonic() + RELOAD_SECONDS
             log.error(self.fault)
+            serving = serving or self._fall_back(connection)
         if serving:
             policy = versions.policy(connection, pulse.policy_version)
             revoked, secret = keys.revoked_names(connection), keys.deployment_secret(connection)
             self._live = Live(*serving, policy, pulse.policy_version, revoked, secret)
+
+    def _fall_back(self, connection: Connection) -> tuple[Model, int] | None:
+        for version in versions.succession(connection)[1:]:
+            with suppress(ModelError):
+                return self.load(connection, version)[0], version
+        return None
 
 
 def _unpack(files: bundle.Files, checksum: str) -> tuple[Model, bundle.Files]:

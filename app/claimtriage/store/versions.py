@@ -27,7 +27,10 @@ class Pulse(NamedTuple):
 _PULSE = """
     SELECT (SELECT max(id) FROM promotions), (SELECT version FROM promotions ORDER BY id DESC LIMIT 1),
         (SELECT max(version) FROM policies), (SELECT count(revoked_at) FROM api_keys),
-        (SELECT coalesce(max(sequence), 0) FROM claim_revisions), (SELECT coalesce(max(id), 0) FROM labels),
+        (SELECT coalesce(max(n), 0) FROM (
+            SELECT max(sequence) AS n FROM claim_revisions UNION ALL SELECT max(sequence) FROM erased_revisions
+        ) AS given),
+        (SELECT coalesce(max(id), 0) FROM labels),
         (SELECT count(*) FROM webhooks WHERE removed_at IS NULL), (SELECT coalesce(max(id), 0) FROM erasures)
 """
 
@@ -44,8 +47,26 @@ def add_model(connection: sa.Connection, files: Mapping[str, bytes], checksum: s
     return version
 
 
-def promote(connection: sa.Connection, version: int, author: str, at: datetime) -> None:
-    connection.execute(promotions.insert().values(version=version, author=author, created_at=at))
+def promote(
+    connection: sa.Connection, version: int, author: str, at: datetime, action: str = "promote", note: str | None = None
+) -> None:
+    change = {"version": version, "author": author, "created_at": at, "action": action, "note": note}
+    connection.execute(promotions.insert(), change)
+
+
+def every_promotion(connection: sa.Connection) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    return connection.execute(sa.select(promotions).order_by(promotions.c.id)).all()
+
+
+def succession(connection: sa.Connection) -> list[int]:
+    """The live version, then those that rollbacks would go to in turn. A rollback undoes the promotions after it."""
+    line: list[int] = []
+    for change in every_promotion(connection):
+        if change.action == "rollback":
+            del line[: line.index(change.version)]
+        elif line[:1] != [change.version]:
+            line.insert(0, change.version)
+    return line
 
 
 def every_model(connection: sa.Connection) -> Sequence[sa.Row[*tuple[Any, ...]]]:
@@ -59,6 +80,11 @@ def manifest_checksum(connection: sa.Connection, version: int) -> str | None:
 def files(connection: sa.Connection, version: int) -> dict[str, bytes]:
     rows = connection.execute(sa.select(model_files).where(model_files.c.version == version))
     return {row.name: row.content for row in rows}
+
+
+def every_copy_of(connection: sa.Connection, name: str) -> dict[int, bytes]:
+    """One file of each version."""
+    return {row.version: row.content for row in connection.execute(sa.select(model_files).filter_by(name=name))}
 
 
 def add_policy(connection: sa.Connection, policy: Policy, author: str, at: datetime) -> None:
