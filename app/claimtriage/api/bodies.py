@@ -34,7 +34,7 @@ class Body:
     def __exit__(self, *_: object) -> None:
         Body.held -= self._size
 
-    async def json(self) -> Any:
+    async def read(self) -> bytes:
         self._check(self._declared)
         chunks, more = [], True
         try:
@@ -50,9 +50,13 @@ class Body:
                     self._check(self._size)
         except TimeoutError:
             raise StalledError(f"the body did not arrive within {BODY_SECONDS} seconds") from None
+        return b"".join(chunks)
+
+    async def json(self) -> Any:
+        content = await self.read()
         try:
             # NaN is let through here, so that its refusal can name the field.
-            return from_json(b"".join(chunks).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
+            return from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
         except ValueError as error:
             cause = str(error).replace("recursion limit exceeded", "it is nested too deeply")
             raise MalformedError(f"the body is not valid JSON: {cause}") from None

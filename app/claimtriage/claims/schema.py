@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from operator import contains
 from typing import Any
 
 from claimtriage.claims.spec import Spec
@@ -157,6 +158,8 @@ class Schema:
                 if claim.get(name, "") is None
                 and (profile.blank_share < OFTEN_BLANK or name in used or name == self.spec.columns.amount)
             }
+        if all(map(contains, self._seen.values(), map(claim.get, self._seen))):  # the usual case, without a loop
+            return unknown
         for name, seen in self._seen.items():
             if (
                 (value := claim.get(name)) not in seen

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, Parquet or Excel table of claims.")]
 SpecFile = Annotated[Path, typer.Option("--spec", help="The TOML file that says what the table's columns mean.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from claimtriage.cli.common import AsJson, File, SpecFile, note, print_json, print_table, progress
+from claimtriage.cli.common import AsJson, File, Scheduler, SpecFile, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
     from claimtriage.service.comparing import Compared
@@ -28,14 +28,17 @@ def compare(
         list[str] | None, typer.Option(metavar="ROW", help="Run this row alone; * stands for any text. Repeatable.")
     ] = None,
     as_json: AsJson = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare learners, committees and resampling with the ensemble that train would serve. Nothing is stored."""
     from claimtriage.claims.spec import load_spec
 
     loaded = load_spec(spec)
+    from claimtriage.cluster import spread_over
     from claimtriage.service.comparing import compare_files
 
-    compared = compare_files(file, loaded, test, only or [], progress())
+    with spread_over(scheduler):
+        compared = compare_files(file, loaded, test, only or [], progress())
     for warning in compared.warnings:
         note(warning)
     if as_json:

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from claimtriage.cli.common import AsJson, File, SpecFile, author, deployment, note, print_json, progress
+from claimtriage.cli.common import AsJson, File, Scheduler, SpecFile, author, deployment, note, print_json, progress
+from claimtriage.errors import InputError
 
 
 def init(
@@ -29,15 +30,16 @@ def init(
     note(f"Wrote {out}. Check it, and put in your own costs.")
 
 
-def train(file: File, spec: SpecFile, as_json: AsJson = False) -> None:
+def train(file: File, spec: SpecFile, as_json: AsJson = False, scheduler: Scheduler = None) -> None:
     """Store a table's claims, train on them and register a version. The first version goes live."""
     from claimtriage.claims.spec import load_spec
 
     loaded = load_spec(spec)
     from claimtriage.cli import wording
+    from claimtriage.cluster import spread_over
     from claimtriage.service import training
 
-    with deployment() as state:
+    with deployment() as state, spread_over(scheduler):
         registered = training.train(state, file, loaded, author(), progress())
     if as_json:
         print_json(registered)
@@ -45,15 +47,47 @@ def train(file: File, spec: SpecFile, as_json: AsJson = False) -> None:
         typer.echo(wording.training(registered))
 
 
-def score(file: File, out: Annotated[Path, typer.Option(help="A .csv or .parquet file to write.")]) -> None:
-    """Score a table with the live model. Nothing is recorded."""
+def score(
+    file: File,
+    out: Annotated[Path | None, typer.Option(help="A .csv or .parquet file to write.")] = None,
+    record: Annotated[
+        bool, typer.Option("--record", help="Store the decisions and open cases, as /score does.")
+    ] = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Score a table with the live model. Nothing is recorded without --record."""
+    if record and scheduler:
+        raise InputError("--record decides under the database's write lock, so it cannot be spread over a cluster")
+    if record:
+        return _record(file, out)
+    if out is None:
+        raise InputError("give --out, --record or both")
     from claimtriage.cli import wording
+    from claimtriage.cluster import spread_over
     from claimtriage.service.files import score_file
 
-    with deployment() as state:
+    with deployment() as state, spread_over(scheduler):
         table, investigated = score_file(state, file, out)
     summary = f"Scored {len(table):,} claims into {out}: {investigated:,} to investigate."
-    note("\n".join([*wording.unreadable(table.unreadable), summary]))
+    return note("\n".join([*wording.unreadable(table.unreadable), summary]))
+
+
+def _record(file: Path, out: Path | None) -> None:
+    from claimtriage.cli import wording
+    from claimtriage.service.recording import record_file
+
+    with deployment() as state:
+        recorded = record_file(state, file, out, author())
+    for line in wording.unreadable(recorded.table.unreadable):
+        note(line)
+    if recorded.table.label_cells is not None:
+        note("The file's labels were not read; 'claimtriage verdicts import' stores outcomes.")
+    note(
+        f"Recorded {recorded.new.total():,} decisions: {recorded.new['investigate']:,} to investigate. "
+        f"{recorded.repeated:,} claims had theirs already."
+    )
+    for claim_id, cause in recorded.refused.items():
+        raise InputError(f"{len(recorded.refused):,} claims got no decision, such as {claim_id!r}: {cause}")
 
 
 def evaluate(file: File, as_json: AsJson = False) -> None:

@@ -84,13 +84,14 @@ def assess(
     thresholds = policy.thresholds(stakes)
 
     alerts = np.flatnonzero(probabilities > thresholds).tolist()
-    opinions = model.second_opinions([claims[at] for at in alerts], rows[alerts], log_odds[alerts])
-    revised, needless = policy.reconsider(np.array([opinion["probability"] for opinion in opinions]), stakes[alerts])
-    released = set(compress(alerts, needless)) if model.releases else ()
-    false_positives: dict[int, FalsePositive] = {
-        at: {**opinion, "informative": model.informative, "expected_saving": saving}
-        for at, opinion, saving in zip(alerts, opinions, revised.tolist(), strict=True)
-    }
+    false_positives: dict[int, FalsePositive] = {}
+    released: set[int] = set()
+    if alerts:
+        opinions = model.second_opinions([claims[at] for at in alerts], rows[alerts], log_odds[alerts])
+        revised, needless = policy.reconsider(np.array([one["probability"] for one in opinions]), stakes[alerts])
+        released.update(compress(alerts, needless) if model.releases else ())
+        for at, opinion, saving in zip(alerts, opinions, revised.tolist(), strict=True):
+            false_positives[at] = {**opinion, "informative": model.informative, "expected_saving": saving}
 
     savings = policy.expected_savings(probabilities, stakes).tolist()
     unknowns = [model.schema.unknowns(claim, model.used) for claim in claims]

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from claimtriage.arrays import Floats
 from claimtriage.claims.claim_table import ClaimTable
 from claimtriage.claims.labels import read_outcomes
 from claimtriage.errors import InputError
+from claimtriage.service.assessment import Assessment
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.files import assess_table, read_to_score
 from claimtriage.training.evaluation import Judged, Worth, measure
@@ -19,13 +21,11 @@ def evaluate_file(deployment: Deployment, path: Path) -> tuple[ClaimTable, Worth
     if np.isnan(fraud).all():
         raise InputError(f"{path} has no labelled claim to evaluate on")
     # Open cases and fraud verdicts would hand the model the answers.
-    probability, investigated = np.array(
-        [
-            (assessment["fraud_probability"], assessment["decision"] == "investigate")
-            for assessments in assess_table(deployment, live, table, hindsight=False)
-            for assessment in assessments
-        ]
-    ).T
+    probability, investigated = np.vstack(list(assess_table(deployment, live, table, _judged, hindsight=False))).T
     stakes, weights = live.policy.stakes(table.amounts), np.ones(len(table))
     judged = Judged(fraud, probability, investigated > 0, stakes, weights, live.policy.investigation)
     return table, measure(judged.take(~np.isnan(fraud)))
+
+
+def _judged(assessments: list[Assessment]) -> Floats:
+    return np.array([(one["fraud_probability"], one["decision"] == "investigate") for one in assessments])

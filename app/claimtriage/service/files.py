@@ -1,27 +1,36 @@
 """Score a whole file with the live model, recording nothing."""
 
-import tempfile
-from collections.abc import Iterator
+import gc
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-import polars as pl
-from pydantic_core import to_json
+from joblib import Parallel, delayed
 
 from claimtriage.claims.claim_table import CHUNK, ClaimTable, read_later_table
-from claimtriage.errors import InputError
+from claimtriage.decision.policy import Policy
+from claimtriage.features.history.memory import Past
+from claimtriage.model import bundle
+from claimtriage.model.model import Model
 from claimtriage.service.assessment import Assessment, assess
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.file_history import FileHistory
 from claimtriage.service.indexing import catch_up
+from claimtriage.service.score_sheets import as_sheet, check_out, write_sheets
 from claimtriage.store import cases
 
-NUMBERS = "fraud_probability", "threshold", "expected_saving", "base_log_odds", "other_log_odds"
-NESTED = "reasons", "false_positive", "similar_claims", "signals", "warnings"  # written as JSON text
-FIRST = "claim_id", "fraud_probability", "decision"
-_REPLY = [name for name in Assessment.__annotations__ if name not in ("rule", "observed")]
-COLUMNS = {name: pl.Float64 if name in NUMBERS else pl.String for name in (*FIRST, *_REPLY, "rule")}
-FORMULA = r"^([=@\t\r]|[+-](?:$|.*[^0-9.]))"  # what a spreadsheet would run; a signed number is safe
+SPREAD_FROM = 50_000  # claims; for fewer, other processes would take longer to start than they save
+Result = TypeVar("Result")
+
+
+class Parcel(NamedTuple):
+    """What is live, in a form that travels to other processes. It holds no secret, and they need no database."""
+
+    files: tuple[tuple[str, bytes], ...]
+    model_version: int
+    policy: Policy
+    policy_version: int
 
 
 def read_to_score(live: Live, path: Path) -> ClaimTable:
@@ -29,52 +38,56 @@ def read_to_score(live: Live, path: Path) -> ClaimTable:
 
 
 def assess_table(
-    deployment: Deployment, live: Live, table: ClaimTable, *, hindsight: bool = True
-) -> Iterator[list[Assessment]]:
-    """The table's assessments in its own order, a chunk at a time.
+    deployment: Deployment,
+    live: Live,
+    table: ClaimTable,
+    keep: Callable[[list[Assessment]], Result],
+    *,
+    hindsight: bool = True,
+) -> Iterator[Result]:
+    """What `keep` makes of the table's assessments, a chunk at a time and in the table's order.
 
     Without `hindsight`, the cases and verdicts that these claims have had since are left out.
     """
     catch_up(deployment.database, live.model)
+    parcel = Parcel(tuple(bundle.pack(live.model, b"").items()), live.model_version, live.policy, live.policy_version)
     with deployment.database.read() as connection:
         history = FileHistory(connection, live, live.model.memory, table, hindsight) if live.model.memory else None
-        for start, chunk in zip(range(0, len(table), CHUNK), table.chunks(), strict=True):
-            ids, claims = chunk.ids.to_list(), chunk.claims()
-            past = history.past(start, claims) if history else None
-            yield assess(live, ids, claims, cases.held(connection, ids) if hindsight else set(), past)[0]
+        jobs = (
+            delayed(_assess_chunk)(
+                parcel,
+                chunk,
+                cases.held(connection, chunk.ids.to_list()) if hindsight else set(),
+                history.past(start, chunk.claims()) if history else None,
+                keep,
+            )
+            for start, chunk in zip(range(0, len(table), CHUNK), table.chunks(), strict=True)
+        )
+        processes = -1 if len(table) >= SPREAD_FROM else None  # None leaves it to `cluster.spread_over`
+        yield from Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)(jobs)
 
 
 def score_file(deployment: Deployment, path: Path, out: Path) -> tuple[ClaimTable, int]:
-    """Write `out` whole or not at all. Returns the claims and how many of them to investigate."""
-    kind = out.suffix.lower()
-    if kind not in (".csv", ".parquet"):
-        raise InputError(f"--out must end in .csv or .parquet, not {out.name!r}")
-    if out.exists() and path.exists() and out.samefile(path):
-        raise InputError("--out is the file to score; choose another name")
-    if out.is_dir():
-        raise InputError(f"--out must name a file, and {out} is a folder")
-    if not out.parent.is_dir():
-        raise InputError(f"there is no folder {out.parent}")
+    """Returns the claims and how many of them to investigate."""
+    check_out(out, path)
     live = deployment.live()
-    table, investigated = read_to_score(live, path), 0
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".claimtriage-") as folder:
-        parts: list[Path] = []
-        for assessments in assess_table(deployment, live, table):
-            frame = _frame(assessments)
-            investigated += int(np.sum(frame["decision"].to_numpy() == "investigate"))
-            parts.append(Path(folder, f"{len(parts)}.arrow"))
-            frame.write_ipc(parts[-1], compression="lz4")
-        scores, draft = pl.scan_ipc(parts, glob=False), Path(folder, "scores")
-        if kind == ".csv":
-            scores.with_columns(pl.col("claim_id").str.replace(FORMULA, "'$1")).sink_csv(draft)
-        else:
-            scores.sink_parquet(draft)
-        draft.replace(out)
-    return table, investigated
+    table = read_to_score(live, path)
+    return table, write_sheets(assess_table(deployment, live, table, as_sheet), out)
 
 
-def _frame(assessments: list[Assessment]) -> pl.DataFrame:
-    columns = {name: [assessment.get(name) for assessment in assessments] for name in COLUMNS}
-    for name in NESTED:
-        columns[name] = [None if value is None else to_json(value).decode() for value in columns[name]]
-    return pl.DataFrame(columns, COLUMNS)
+def _assess_chunk(
+    parcel: Parcel, chunk: ClaimTable, held: set[str], past: Past | None, keep: Callable[[list[Assessment]], Result]
+) -> Result:
+    live = Live(_model(parcel.files), *parcel[1:])
+    gc.disable()  # replies hold no cycles, and collections would walk them over and over
+    try:
+        return keep(assess(live, chunk.ids.to_list(), chunk.claims(), held, past).assessments)
+    finally:
+        gc.enable()
+
+
+@lru_cache(1)
+def _model(named: tuple[tuple[str, bytes], ...]) -> Model:
+    """Unpacking replays the version's expected scores, so a machine that would score otherwise refuses."""
+    files = dict(named)
+    return bundle.unpack(files, bundle.checksum(files[bundle.MANIFEST]))

@@ -30,7 +30,9 @@ def catch_up(database: Database, model: Model) -> None:
         _seed(database, model)
     while behind:
         with database.write() as connection:
-            behind = index_chunk(connection, model, versions.pulse(connection))
+            # Revisions, labels and a last look share one hold, or steady traffic would never let this end.
+            pulse = versions.pulse(connection)
+            behind = all(index_chunk(connection, model, pulse) for _ in range(3))
 
 
 def index_chunk(connection: Connection, model: Model, pulse: versions.Pulse) -> bool:

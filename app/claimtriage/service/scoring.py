@@ -1,7 +1,7 @@
 """Score claims and record the decisions: one look-up, one prediction and one transaction for a whole batch."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -34,6 +34,7 @@ class Submission:
     caller: Caller
     claims: list[object]
     idempotency_key: str | None = None
+    ids: Sequence[str] = ()  # for a file, whose claims have their ids even where the spec names no id column
 
 
 @dataclass(slots=True)
@@ -62,7 +63,14 @@ class Scored:
     decided: list[Assessment] = field(default_factory=list)  # without the retries
 
 
-def score_and_record(deployment: Deployment, submissions: Sequence[Submission], coming: Floats = NO_ALERTS) -> Scored:
+def score_and_record(
+    deployment: Deployment,
+    submissions: Sequence[Submission],
+    *,
+    coming: Floats = NO_ALERTS,
+    now: datetime | None = None,
+    before_commit: Callable[[], None] = lambda: None,
+) -> Scored:
     """When this returns, every reply is on disk. A bad claim gets its own error and spoils no other.
 
     `coming` is the worth of alerts that are known to follow today, for which capacity is kept.
@@ -72,11 +80,13 @@ def score_and_record(deployment: Deployment, submissions: Sequence[Submission], 
         live = deployment.live_at(connection, pulse)
         while live.model.streams and index_chunk(connection, live.model, pulse):
             pass
-        batch = Batch(connection, live, pulse, sum(len(s.claims) for s in submissions), coming)
+        size = sum(len(submission.claims) for submission in submissions)
+        batch = Batch(connection, live, pulse, size, coming, now or datetime.now(UTC))
         entries = [batch.identify(s, at) for s in submissions for at in range(len(s.claims))]
         batch.look_up([entry for entry in entries if isinstance(entry, Entry)])
         outcomes = [batch.admit(entry) if isinstance(entry, Entry) else entry for entry in entries]
         scored = Scored(decided=batch.decide())
+        before_commit()
     replies = (outcome.reply if isinstance(outcome, Revision) else outcome for outcome in outcomes)
     for submission in submissions:
         own = [next(replies) for _ in submission.claims]
@@ -87,10 +97,12 @@ def score_and_record(deployment: Deployment, submissions: Sequence[Submission], 
 class Batch:
     """The steps of `score_and_record`, and what each leaves for the next."""
 
-    def __init__(self, connection: Connection, live: Live, pulse: versions.Pulse, size: int, coming: Floats) -> None:
+    def __init__(
+        self, connection: Connection, live: Live, pulse: versions.Pulse, size: int, coming: Floats, now: datetime
+    ) -> None:
         self.connection, self.live, self.schema = connection, live, live.model.schema
         self.pulse, self.sequence, self.coming = pulse, pulse.last_sequence, coming
-        self.now = datetime.now(UTC)
+        self.now = now
         # Ids start with the time, so that their index grows at its end.
         start, random = f"{int(self.now.timestamp() * 1000):012x}", secrets.token_hex(20 * size)
         self.new_ids = (start + random[at : at + 20] for at in range(0, len(random), 20))
@@ -110,10 +122,11 @@ class Batch:
             return UnauthorizedError(BAD_KEY)
         try:
             payload = self.schema.payload(sent)
-            claim_id = self.schema.claim_id(payload) or next(self.new_ids)
+            claim_id = submission.ids[position] if submission.ids else self.schema.claim_id(payload)
         except TriageError as error:
             return error
-        return Entry(caller.name, claim_id, payload, Retry.of(f"score {position}", caller, key, sent) if key else None)
+        retry = Retry.of(f"score {position}", caller, key, sent) if key else None
+        return Entry(caller.name, claim_id or next(self.new_ids), payload, retry)
 
     def look_up(self, entries: list[Entry]) -> None:
         stored = claims.latest(self.connection, {entry.claim_id for entry in entries})

@@ -109,3 +109,8 @@ def payloads_at(connection: sa.Connection, sequences: list[int]) -> list[tuple[i
     return (
         run(connection, f"{_PAYLOADS} sequence IN {marks(len(sequences))}", sequences).fetchall() if sequences else []
     )
+
+
+def replies(connection: sa.Connection, decision_ids: Collection[str]) -> dict[str, str]:
+    query = sa.select(decisions.c.decision_id, decisions.c.reply).where(decisions.c.decision_id.in_(decision_ids))
+    return dict(connection.execute(query).all())

@@ -15,13 +15,13 @@ STORED = np.dtype("<f8")
 WIDTH = 2 * STORED.itemsize * len(FACTS)  # an event's facts, in hexadecimal
 
 # The database joins a key's events into one text, since a row apiece would cost more than the whole decision.
-_RECALL = f"""
-    WITH asked (place, key, time, sequence) AS (VALUES {{values}})
+_RECALL = """
+    WITH asked (place, key, time, sequence) AS (VALUES {values})
     SELECT (
-        SELECT {{joined}}(facts, '') FROM (
+        SELECT {joined}(facts, '') FROM (
             SELECT facts FROM events
             WHERE key = asked.key AND time <= asked.time AND sequence < asked.sequence AND known <= asked.time
-            ORDER BY time DESC, sequence DESC LIMIT {RECENT}
+            ORDER BY time DESC, sequence DESC LIMIT {most}
         ) AS recent
     ), place FROM asked
 """
@@ -56,14 +56,14 @@ def forget(connection: sa.Connection, old: Events) -> None:
         run(connection, "DELETE FROM events WHERE key = ? AND time = ? AND sequence = ?", (key, time, int(sequence)))
 
 
-def recall(connection: sa.Connection, claims: Filed) -> Seen:
+def recall(connection: sa.Connection, claims: Filed, most: int = RECENT) -> Seen:
     """What each claim sees, by the rule of `Timeline`."""
     asked = list(zip(range(len(claims.keys)), claims.keys.tolist(), *claims.facts[:, :2].T.tolist(), strict=True))
     texts = [""] * len(asked)
     joined = "group_concat" if connection.dialect.name == "sqlite" else "string_agg"
     for part in in_parts(asked):
         values = [value for place, key, time, sequence in part for value in (place, key, time, int(sequence))]
-        sql = _RECALL.format(values=",".join([marks(4)] * len(part)), joined=joined)
+        sql = _RECALL.format(values=",".join([marks(4)] * len(part)), joined=joined, most=most)
         for text, place in run(connection, sql, values).fetchall():
             texts[place] = text or ""
     seen = Seen(np.array([len(text) // WIDTH for text in texts], np.intp), _facts(texts))

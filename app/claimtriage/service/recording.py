@@ -1,0 +1,91 @@
+"""Score a file as if its claims had been posted: the decisions are stored, and cases open."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from pydantic_core import from_json
+
+from claimtriage.arrays import Floats
+from claimtriage.claims.claim_table import ClaimTable
+from claimtriage.errors import TriageError
+from claimtriage.service.access import Caller, Role
+from claimtriage.service.assessment import Assessment
+from claimtriage.service.deployment import Deployment
+from claimtriage.service.files import assess_table, read_to_score
+from claimtriage.service.score_sheets import RECORDED, as_sheet, check_out, write_sheets
+from claimtriage.service.scoring import Submission, score_and_record
+from claimtriage.store import claims
+
+CHUNK = 500  # small, so that live scoring gets the write lock in between
+
+
+@dataclass
+class Recorded:
+    table: ClaimTable
+    new: Counter[str] = field(default_factory=Counter)  # decisions, by what they were
+    repeated: int = 0  # claims that had their decision already
+    refused: dict[str, str] = field(default_factory=dict)  # ids, and the causes
+
+
+def record_file(deployment: Deployment, path: Path, out: Path | None, author: str) -> Recorded:
+    """In time order, a chunk to a transaction. Run again after a crash, it stores nothing twice."""
+    if out:
+        check_out(out, path)
+    live = deployment.live()
+    recorded = Recorded(read_to_score(live, path))
+    history, caller = recorded.table.history(), Caller(author, Role.ADMIN)
+    # The whole file is known, so the day's capacity can go to its best alerts wherever they stand in it.
+    worths = np.concatenate(list(assess_table(deployment, live, history, _worths))) if live.policy.capacity else None
+    decision_ids: list[str | None] = []
+    for chunk in history.chunks(CHUNK):
+        ids, payloads = chunk.ids.to_list(), chunk.payloads()
+        # With a key, an old file that is run again cannot undo the revisions that have come since.
+        key = hashlib.sha256("\n".join([*ids, *payloads]).encode()).hexdigest()
+        submission = Submission(caller, list(map(from_json, payloads)), key, ids)
+        later = np.zeros(0) if worths is None else worths[len(decision_ids) + len(ids) :]
+        scored = score_and_record(deployment, [submission], coming=later[~np.isnan(later)])
+        if isinstance(replies := scored.replies[0], TriageError):
+            raise replies
+        recorded.new.update(assessment["decision"] for assessment in scored.decided)
+        recorded.refused |= {i: str(r) for i, r in zip(ids, replies, strict=True) if isinstance(r, TriageError)}
+        decision_ids += [
+            from_json(reply)["decision_id"] if out and isinstance(reply, bytes) else None for reply in replies
+        ]
+    recorded.repeated = len(history) - recorded.new.total() - len(recorded.refused)
+    if out:
+        in_order = recorded.table.ids.replace_strict(history.ids, pl.Series(decision_ids, dtype=pl.String))
+        write_sheets(_sheets(deployment, recorded, in_order), out)
+    return recorded
+
+
+def _worths(assessments: list[Assessment]) -> Floats:
+    """As `capacity.Room` counts them, and NaN for what is no alert."""
+    return np.array(
+        [
+            (one["expected_saving"] if one["basis"] == "cost" else math.inf)
+            if one["decision"] == "investigate" and one["basis"] != "case"
+            else math.nan
+            for one in assessments
+        ]
+    )
+
+
+def _sheets(deployment: Deployment, recorded: Recorded, decision_ids: pl.Series) -> Iterator[pl.DataFrame]:
+    """The stored replies, in the file's order. A refused claim has no decision, and its cause as a warning."""
+    for start in range(0, len(decision_ids), 10 * CHUNK):
+        ids, wanted = (column.slice(start, 10 * CHUNK).to_list() for column in (recorded.table.ids, decision_ids))
+        with deployment.database.read() as connection:
+            replies = claims.replies(connection, list(filter(None, wanted)))
+        rows = [
+            from_json(replies[decision_id])
+            if decision_id in replies
+            else {"claim_id": claim_id, "warnings": [recorded.refused.get(claim_id, "this claim was erased")]}
+            for claim_id, decision_id in zip(ids, wanted, strict=True)
+        ]
+        yield as_sheet(rows, RECORDED)

@@ -1,0 +1,74 @@
+"""Work that is spread over other processes gives the results of one: on this machine, and on a Dask cluster."""
+
+import socket
+
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster
+
+from claimtriage import cluster
+from claimtriage.model import bundle
+from claimtriage.service import files
+from tests.support.claims import later_table
+from tests.support.commands import output, printed_json, run
+from tests.support.servers import HOST
+
+
+@pytest.fixture(scope="module")
+def database_kind():
+    return "sqlite"
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": HOST, "dashboard_address": f"{HOST}:0"}
+    with LocalCluster(processes=True, **options) as started:
+        yield started.scheduler_address
+
+
+def tasks_by_worker(scheduler):
+    with Client(scheduler, set_as_default=False) as client:
+        return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+def spread(scheduler, command):
+    """The command's result, provided that both workers had a part in it."""
+    before = tasks_by_worker(scheduler)
+    result = command("--scheduler", scheduler)
+    assert [done > before[worker] for worker, done in tasks_by_worker(scheduler).items()] == [True, True]
+    return result
+
+
+def test_training_gives_the_same_model(empty_site, trained, scheduler):
+    spread(scheduler, lambda *more: output(empty_site, "train", trained.table, "--spec", trained.spec, *more))
+    assert bundle.read_folder(empty_site.models_dir / "1")[bundle.MODEL] == trained.files[bundle.MODEL]
+
+
+def test_comparing_gives_the_same_figures(empty_site, trained, scheduler):
+    def figures(*more):
+        rows = "--only", "logistic*", "--only", "lightgbm"
+        compared = printed_json(empty_site, "compare", trained.table, "--spec", trained.spec, *rows, *more)
+        return {standing["name"]: standing["out_of_fold"] for standing in compared["comparison"]["standings"]}
+
+    assert spread(scheduler, figures) == figures()
+
+
+def test_a_file_gets_the_same_scores(site, scheduler, monkeypatch):
+    def scores(*more):
+        output(site, "score", "later.parquet", "--out", "scores.parquet", *more)
+        return pl.read_parquet(site.folder / "scores.parquet")
+
+    later_table(25_000).write_parquet(site.folder / "later.parquet")
+    alone = scores()
+    assert spread(scheduler, scores).equals(alone)
+    monkeypatch.setattr(files, "SPREAD_FROM", 1)
+    assert scores().equals(alone)
+
+
+def test_an_address_with_no_scheduler_is_named(site, trained, monkeypatch):
+    monkeypatch.setattr(cluster, "WAIT_SECONDS", 0.2)
+    with socket.socket() as unanswered:
+        unanswered.bind((HOST, 0))
+        address = f"tcp://{HOST}:{unanswered.getsockname()[1]}"
+        result = run(site, "score", trained.table, "--out", "scores.csv", "--scheduler", address)
+    assert result.code == 1 and f"no Dask scheduler answers at {address}" in result.err
