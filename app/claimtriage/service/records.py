@@ -1,24 +1,19 @@
-"""Reading back what was stored: a decision, a claim's whole file, the queue."""
+"""Reading back what was stored: a decision, or a claim's whole file."""
 
-import math
-from contextlib import suppress
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal
 
-from pydantic import Field
 from pydantic_core import from_json
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from claimtriage.decision.rulings import Basis
-from claimtriage.errors import InputError
-from claimtriage.features.history.duplicates import SimilarClaim
-from claimtriage.features.history.memory import Signal
-from claimtriage.model.reasons import Reason
 from claimtriage.service.access import Caller, Role
-from claimtriage.service.assessment import FalsePositive, Reply
+from claimtriage.service.accountability.access_log import log_access
+from claimtriage.service.assessment import Reply
+from claimtriage.service.casework.summaries import Case, summarise
 from claimtriage.service.verdicts import Verdict, find_claim, find_decision
-from claimtriage.store import cases, labels
+from claimtriage.store import claims, labels, queue
 from claimtriage.store.database import Database
 
 
@@ -38,71 +33,44 @@ class StoredRevision(TypedDict):
     claim: dict[str, Any]
 
 
-class Case(TypedDict):
-    claim_id: str
-    decision_id: str
-    status: Literal["open", "closed"]
-    opened_at: datetime
-    closed_at: datetime | None
-    expected_saving: Annotated[float, Field(description="Revised by the false-positive model if that is informative.")]
-    fraud_probability: float
-    basis: Basis
-    reasons: list[Reason]
-    false_positive: FalsePositive | None
-    similar_claims: list[SimilarClaim]
-    signals: list[Signal]
-
-
-class ClaimFile(TypedDict):
+class ClaimRecord(TypedDict):
     claim_id: str
     revisions: list[StoredRevision]
     decisions: list[StoredDecision]
-    case: Case | None
     verdicts: list[Verdict]
 
 
-class CasePage(TypedDict):
-    items: list[Case]
-    next_cursor: Annotated[str | None, Field(description="Pass it as `cursor` for the next page.")]
+class ClaimFile(ClaimRecord):
+    case: Case | None
 
 
 def decision_file(database: Database, caller: Caller, decision_id: str) -> DecisionFile:
     with database.read() as connection:
         record = find_decision(connection, decision_id)
-        verdicts = _verdicts(connection, caller, record.claim_id)
+        verdicts = verdicts_on(connection, caller, record.claim_id)
+    _log_view(database, caller, "view decision", record.claim_id)
     return {**_decision(record), "claim": from_json(record.payload), "verdicts": verdicts}
 
 
 def claim_file(database: Database, caller: Caller, claim_id: str) -> ClaimFile:
+    now = datetime.now(UTC)
     with database.read() as connection:
         records = find_claim(connection, claim_id)
-        case, verdicts = cases.of_claim(connection, claim_id), _verdicts(connection, caller, claim_id)
+        case, verdicts = queue.of_claim(connection, claim_id, now), verdicts_on(connection, caller, claim_id)
+    _log_view(database, caller, "view claim", claim_id)
+    return {**claim_record(records, verdicts), "case": _case(case, now) if case else None}
+
+
+def claim_record(records: Sequence[claims.Record], verdicts: list[Verdict]) -> ClaimRecord:
     return {
-        "claim_id": claim_id,
+        "claim_id": records[0].claim_id,
         "revisions": [
             {"revision": r.revision, "source": r.source, "received_at": r.received_at, "claim": from_json(r.payload)}
             for r in records
         ],
         "decisions": [_decision(record) for record in records if record.reply],
-        "case": _case(case) if case else None,
         "verdicts": verdicts,
     }
-
-
-def open_cases(database: Database, limit: int, cursor: str | None) -> CasePage:
-    with database.read() as connection:
-        rows = cases.queue(connection, limit + 1, _position(cursor) if cursor else None)
-    last = rows[limit - 1] if len(rows) > limit else None
-    next_cursor = f"{last.expected_saving!r}_{last.sequence}".replace("+", "") if last else None
-    return {"items": [_case(row) for row in rows[:limit]], "next_cursor": next_cursor}
-
-
-def _position(cursor: str) -> tuple[float, int]:
-    saving, _, sequence = cursor.partition("_")
-    with suppress(ValueError):
-        if math.isfinite(float(saving)) and 0 < int(sequence) < 2**63:
-            return float(saving), int(sequence)
-    raise InputError.of({"cursor": "must be the next_cursor of an earlier page"})
 
 
 def _decision(record: Any) -> StoredDecision:
@@ -110,13 +78,20 @@ def _decision(record: Any) -> StoredDecision:
     return {**reply, "decided_at": record.decided_at}
 
 
-def _case(row: cases.Case) -> Case:
-    known = from_json(row.reply) | row._asdict()
+def _case(row: queue.Row, now: datetime) -> Case:
+    """Without who works on it and what was reported, which a scorer may not see."""
+    known = dict(summarise(row, None, now))
     case: Any = {name: known[name] for name in Case.__annotations__}
     return case
 
 
-def _verdicts(connection: Connection, caller: Caller, claim_id: str) -> list[Verdict]:
+def _log_view(database: Database, caller: Caller, action: str, claim_id: str) -> None:
+    """A scorer is a system that polls for outcomes. Logging it would cost a commit each time, and name no person."""
+    if caller.role is not Role.SCORER:
+        log_access(database, caller.name, action, claim_id)
+
+
+def verdicts_on(connection: Connection, caller: Caller, claim_id: str) -> list[Verdict]:
     """Oldest first, with a file's labels before any verdict, so that the last one stands."""
     rows = sorted(labels.of_claim(connection, claim_id), key=lambda row: row.source == "verdict")
     hidden = {"note"} if caller.role is Role.SCORER else set()

@@ -1,19 +1,28 @@
-"""Cases: one for each claim that was ever sent to investigation."""
+"""Cases: one for each claim that was ever sent to investigation or referred, and what people did to it."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from claimtriage.store import labels
 from claimtriage.store.direct import insert_rows
-from claimtriage.store.tables.casework import cases
-from claimtriage.store.tables.claims import decisions
+from claimtriage.store.tables.casework import case_events, cases
 
-Case = sa.Row[*tuple[Any, ...]]
-_OPEN = cases.c.status == "open"
-_CASES = sa.select(cases, decisions.c.reply).join(decisions, decisions.c.sequence == cases.c.sequence)
+Action = Literal["taken", "released", "handed_over", "note", "due_date", "reported", "referred"]
+Event = sa.Row[*tuple[Any, ...]]
+OPEN = cases.c.status == sa.literal_column("'open'")  # a literal, so that planners see which partial indexes fit
+
+# An open case moves to its latest decision. A closed one starts afresh, unless only its fraud verdict reopens it.
+_ON_CONFLICT = """ON CONFLICT (claim_id) DO UPDATE SET
+    status = 'open', closed_at = NULL, searchable = false,
+    expected_saving = excluded.expected_saving, sequence = excluded.sequence,
+    duplicate = excluded.duplicate, novel = excluded.novel, false_alarm = excluded.false_alarm,
+    source = CASE WHEN cases.status = 'open' OR excluded.source = 'case' THEN cases.source ELSE excluded.source END,
+    due_at = CASE WHEN cases.status = 'open' THEN cases.due_at ELSE excluded.due_at END,
+    assignee = CASE WHEN cases.status = 'open' THEN cases.assignee END
+"""
 
 
 class OpenCase(NamedTuple):
@@ -24,43 +33,58 @@ class OpenCase(NamedTuple):
     opened_at: datetime
     due_at: datetime
     source: str
+    duplicate: bool = False
+    novel: bool = False
+    false_alarm: bool = False
     status: str = "open"
 
 
 def open_all(connection: sa.Connection, opened: Sequence[OpenCase]) -> None:
-    """Open each claim's case, or move the one it has to its latest decision."""
-    update = (
-        "status = 'open', closed_at = NULL, expected_saving = excluded.expected_saving, sequence = excluded.sequence"
-    )
-    insert_rows(connection, cases, opened, f"ON CONFLICT (claim_id) DO UPDATE SET {update}")
+    insert_rows(connection, cases, opened, _ON_CONFLICT)
 
 
-def close(connection: sa.Connection, claim_id: str, at: datetime) -> None:
-    connection.execute(cases.update().where(cases.c.claim_id == claim_id, _OPEN).values(status="closed", closed_at=at))
+def close(connection: sa.Connection, claim_id: str, at: datetime, by: str | None = None) -> None:
+    """`by` becomes the assignee, so that people find the cases that they closed."""
+    closing = cases.update().where(cases.c.claim_id == claim_id, OPEN)
+    connection.execute(closing.values(status="closed", closed_at=at, assignee=by or cases.c.assignee))
 
 
-def of_claim(connection: sa.Connection, claim_id: str) -> Case | None:
-    return connection.execute(_CASES.where(cases.c.claim_id == claim_id)).first()
+def change(connection: sa.Connection, claim_id: str, **values: object) -> None:
+    connection.execute(cases.update().where(cases.c.claim_id == claim_id).values(values))
 
 
 def held(connection: sa.Connection, claim_ids: Collection[str]) -> set[str]:
     """The claims that may not be auto-accepted: those with an open case or a standing fraud verdict."""
     if not claim_ids:
         return set()
-    # The status is tested here, or SQLite's planner would walk the whole queue's index.
-    found = connection.execute(sa.select(cases.c.claim_id, cases.c.status).where(cases.c.claim_id.in_(claim_ids)))
     verdicts = labels.latest(connection, "verdict", claim_ids)
-    return {c for c, status in found if status == "open"} | {
+    return {c for c, status in statuses(connection, claim_ids).items() if status == "open"} | {
         c for c, label in verdicts.items() if label.verdict == "fraud"
     }
 
 
-def queue(connection: sa.Connection, limit: int, after: tuple[float, int] | None) -> Sequence[Case]:
-    query = _CASES.where(_OPEN).order_by(cases.c.expected_saving.desc(), cases.c.sequence.desc()).limit(limit)
-    if after:
-        query = query.where(sa.tuple_(cases.c.expected_saving, cases.c.sequence) < after)
-    return connection.execute(query).all()
+def statuses(connection: sa.Connection, claim_ids: Collection[str]) -> dict[str, str]:
+    """With a test of the status in the query, SQLite's planner would walk the whole queue's index."""
+    found = connection.execute(sa.select(cases.c.claim_id, cases.c.status).where(cases.c.claim_id.in_(claim_ids)))
+    return {row.claim_id: row.status for row in found}
 
 
 def count_open(connection: sa.Connection) -> int:
-    return connection.execute(sa.select(sa.func.count()).where(_OPEN)).scalar_one()
+    return connection.execute(sa.select(sa.func.count()).where(OPEN)).scalar_one()
+
+
+def add_event(
+    connection: sa.Connection, claim_id: str, at: datetime, author: str, action: Action, detail: str | None = None
+) -> None:
+    row = {"claim_id": claim_id, "at": at, "author": author, "action": action, "detail": detail}
+    connection.execute(case_events.insert(), row)
+
+
+def events(connection: sa.Connection, claim_id: str) -> Sequence[Event]:
+    query = sa.select(*case_events.c["at", "author", "action", "detail"]).where(case_events.c.claim_id == claim_id)
+    return connection.execute(query.order_by(case_events.c.id)).all()
+
+
+def referred_since(connection: sa.Connection, claim_id: str, at: datetime) -> bool:
+    referrals = sa.select(case_events.c.id).filter_by(claim_id=claim_id, action="referred")
+    return connection.scalar(referrals.where(case_events.c.at > at).limit(1)) is not None

@@ -14,15 +14,17 @@ def open_cases(connection: Connection, live: Live, investigated: Sequence[Decide
     opened: dict[str, cases.OpenCase] = {}
     due = now + timedelta(live.policy.due_days)
     for decided in investigated:
-        claim_id, saving = decided.assessment["claim_id"], _queue_saving(decided.assessment)
-        new = cases.OpenCase(
-            claim_id, saving, decided.sequence, decided.sequence, now, due, decided.assessment["basis"]
-        )
-        opened[claim_id] = opened.get(claim_id, new)._replace(expected_saving=saving, sequence=decided.sequence)
+        case = case_for(decided.assessment, decided.sequence, now, due)
+        if first := opened.get(case.claim_id):
+            case = case._replace(opening_sequence=first.opening_sequence, source=first.source)
+        opened[case.claim_id] = case
     cases.open_all(connection, list(opened.values()))
 
 
-def _queue_saving(assessment: Assessment) -> float:
-    """The false-positive model orders the queue where it has shown that it knows better."""
-    revised = assessment["false_positive"]
-    return revised["expected_saving"] if revised and revised["informative"] else assessment["expected_saving"]
+def case_for(assessment: Assessment, sequence: int, now: datetime, due: datetime) -> cases.OpenCase:
+    """The false-positive model orders the queue, and marks false alarms, where it has shown that it knows better."""
+    opinion = assessment["false_positive"]
+    revised = opinion if opinion and opinion["informative"] else None
+    saving = (revised or assessment)["expected_saving"]
+    marks = bool(assessment["similar_claims"]), "novel" in assessment["signals"], revised is not None and saving < 0
+    return cases.OpenCase(assessment["claim_id"], saving, sequence, sequence, now, due, assessment["basis"], *marks)

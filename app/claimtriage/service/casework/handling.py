@@ -1,0 +1,95 @@
+"""What an investigator writes on a case: notes, its due date, and a report to the authorities."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from claimtriage.claims.values import as_text
+from claimtriage.service.access import Caller
+from claimtriage.service.casework.actions import at_desk
+from claimtriage.service.casework.summaries import CaseSummary
+from claimtriage.service.deployment import Deployment
+
+EARLIEST, LATEST = date(2000, 1, 1), date(2199, 12, 31)
+
+
+def _day(text: object) -> date:
+    """Pydantic alone would read a number as seconds since 1970."""
+    try:
+        day = date.fromisoformat(str(text).strip())
+    except ValueError:
+        raise ValueError("must be a date, written as YYYY-MM-DD") from None
+    if not EARLIEST <= day <= LATEST:
+        raise ValueError(f"must lie from {EARLIEST} to {LATEST}")
+    return day
+
+
+def _has_come(day: date) -> date:
+    if day > datetime.now(UTC).date() + timedelta(1):  # it may be tomorrow already where the caller is
+        raise ValueError("may not lie in the future")
+    return day
+
+
+Day = Annotated[date, BeforeValidator(_day)]
+NoteText = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")
+]
+Reference = Annotated[str, Field(max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
+
+
+class OnCase(BaseModel):
+    """The id travels in the body, since not every id survives in a path."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    claim_id: Annotated[str, BeforeValidator(as_text, json_schema_input_type=str | int), Field(min_length=1)]
+
+
+class HandOver(OnCase):
+    to: Annotated[str, Field(max_length=200, description="The name of an active investigator's or admin's key.")]
+
+
+class Note(OnCase):
+    note: NoteText
+
+
+class DueDate(OnCase):
+    due_on: Annotated[Day, Field(description="The case is overdue once this day has ended in UTC.")]
+
+
+class AuthorityReport(OnCase):
+    reported_on: Annotated[Annotated[Day, AfterValidator(_has_come)] | None, Field(description="Null withdraws it.")]
+    reference: Annotated[Reference | None, BeforeValidator(as_text)] = None
+
+    @model_validator(mode="after")
+    def _reference_has_a_date(self) -> Self:
+        if self.reference and not self.reported_on:
+            raise ValueError("a reference needs the date of its report, reported_on")
+        return self
+
+
+def add_note(deployment: Deployment, caller: Caller, note: Note) -> CaseSummary:
+    with at_desk(deployment, caller) as desk:
+        case = desk.case(note.claim_id)
+        if not desk.just_did(case, "note", note.note):
+            desk.record(case, "note", note.note)
+        return desk.summary(note.claim_id)
+
+
+def set_due_date(deployment: Deployment, caller: Caller, due: DueDate) -> CaseSummary:
+    due_at = datetime.combine(due.due_on, time(23, 59, 59), UTC)
+    with at_desk(deployment, caller) as desk:
+        case = desk.open_case(due.claim_id)
+        if case.due_at != due_at:
+            desk.record(case, "due_date", due.due_on.isoformat(), due_at=due_at)
+        return desk.summary(due.claim_id)
+
+
+def record_report(deployment: Deployment, caller: Caller, report: AuthorityReport) -> CaseSummary:
+    with at_desk(deployment, caller) as desk:
+        case, day, reference = desk.case(report.claim_id), report.reported_on, report.reference
+        if (case.reported_on, case.report_reference) != (day, reference):
+            detail = ", ".join(str(part) for part in (day, reference) if part) or None
+            desk.record(case, "reported", detail, reported_on=day, report_reference=reference)
+        return desk.summary(report.claim_id)

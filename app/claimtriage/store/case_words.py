@@ -1,0 +1,51 @@
+"""The words that a search finds cases by."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from claimtriage.store.direct import insert_rows
+from claimtriage.store.tables.casework import case_words, cases
+from claimtriage.store.tables.claims import revisions
+
+RARE = 1_000  # so few cases are sorted more quickly than they are met on a walk down the queue
+
+Waiting = sa.Row[*tuple[Any, ...]]
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class _Word(NamedTuple):
+    claim_id: str
+    word: str
+
+
+def waiting(connection: sa.Connection, most: int) -> Sequence[Waiting]:
+    """Cases whose words are not stored yet, with their claims: the open ones first, then the newest."""
+    query = sa.select(cases.c.claim_id, cases.c.sequence, revisions.c.payload).where(sa.text("NOT searchable"))
+    query = query.join_from(cases, revisions, revisions.c.sequence == cases.c.sequence)
+    return connection.execute(query.order_by(cases.c.status.desc(), cases.c.sequence.desc()).limit(most)).all()
+
+
+def replace(connection: sa.Connection, words: Mapping[tuple[str, int], Collection[str]]) -> None:
+    """`words` is by claim id and sequence. A case that has moved on or been erased meanwhile is left alone."""
+    named = cases.c.claim_id.in_([claim_id for claim_id, _ in words])
+    stored = connection.execute(sa.select(*cases.c["claim_id", "sequence"]).where(named))
+    current = {row.claim_id: words[key] for row in stored if (key := (row.claim_id, row.sequence)) in words}
+    connection.execute(case_words.delete().where(case_words.c.claim_id.in_(current)))
+    insert_rows(connection, case_words, [_Word(claim_id, word) for claim_id, own in current.items() for word in own])
+    connection.execute(cases.update().where(cases.c.claim_id.in_(current)).values(searchable=True))
+
+
+def holders(start: str) -> sa.Select[str]:
+    """The claims with a word that begins so."""
+    return sa.select(case_words.c.claim_id).where(case_words.c.word.between(start, start + _LAST_CHARACTER))
+
+
+def is_rare(connection: sa.Connection, start: str) -> bool:
+    return connection.scalar(holders(start).offset(RARE).limit(1)) is None
+
+
+def case_has(start: str) -> sa.ColumnElement[bool]:
+    """A test of one case after another. PostgreSQL would turn EXISTS into a join over all who have the word."""
+    return holders(start).where(case_words.c.claim_id == cases.c.claim_id).limit(1).scalar_subquery().is_not(None)

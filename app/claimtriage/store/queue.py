@@ -1,0 +1,95 @@
+"""Finding cases. Each order has an index, so a page costs the same however long the queue is."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from claimtriage.store import case_words
+from claimtriage.store.cases import OPEN
+from claimtriage.store.tables.access import api_keys
+from claimtriage.store.tables.casework import cases
+from claimtriage.store.tables.claims import decisions, revisions
+
+Row = sa.Row[*tuple[Any, ...]]  # a case, with its `holder`, its claim's `payload` and, if decided, the `reply`
+Condition = sa.ColumnElement[bool]
+Order = Literal["saving", "due", "closed"]
+Position = tuple[float | datetime, int]
+KEYS = {
+    "saving": ("expected_saving", "sequence"),
+    "due": ("due_at", "opening_sequence"),
+    "closed": ("closed_at", "opening_sequence"),
+}
+
+_NOW = sa.bindparam("now", type_=cases.c.due_at.type)
+_REVOKED = sa.select(api_keys.c.name).where(api_keys.c.revoked_at.is_not(None))
+_STILL_HELD = (cases.c.held_until > _NOW) & cases.c.assignee.not_in(_REVOKED)
+_HOLDER = sa.case((~OPEN | _STILL_HELD, cases.c.assignee))
+_ROWS = (
+    sa.select(cases, _HOLDER.label("holder"), revisions.c.payload, decisions.c.reply)
+    .join_from(cases, revisions, revisions.c.sequence == cases.c.sequence, isouter=True)
+    .outerjoin(decisions, decisions.c.sequence == cases.c.sequence)
+)
+
+
+class Wanted(NamedTuple):
+    closed: bool = False
+    holder: str | None = None
+    free: bool = False
+    sources: Collection[str] = ()  # a case must have each, as with flags and words
+    no_audits: bool = False
+    flags: Collection[str] = ()
+    overdue: bool = False
+    words: Collection[str] = ()
+
+    @property
+    def order(self) -> Order:
+        if self.closed:
+            return "closed"
+        return "due" if self.overdue or set(self.sources) - {"cost"} else "saving"
+
+
+def of_claim(connection: sa.Connection, claim_id: str, now: datetime) -> Row | None:
+    return connection.execute(_ROWS.where(cases.c.claim_id == claim_id), {"now": now}).first()
+
+
+def find(
+    connection: sa.Connection, wanted: Wanted, now: datetime, limit: int, after: Position | None = None
+) -> Sequence[Row]:
+    keys, rising = [cases.c[name] for name in KEYS[wanted.order]], wanted.order == "due"
+    conditions = _conditions(wanted)
+    if after:
+        conditions.append(sa.tuple_(*keys) > after if rising else sa.tuple_(*keys) < after)
+    if few := _few(connection, wanted):  # IS TRUE hides the other conditions' indexes from the planner
+        conditions = [*few, sa.and_(*conditions).is_(sa.true())]
+    chosen = sa.select(cases.c.claim_id).where(*conditions)
+    ordered = [key if rising else key.desc() for key in keys]
+    page = chosen.order_by(*ordered).limit(limit).correlate(None)
+    return connection.execute(_ROWS.where(cases.c.claim_id.in_(page)).order_by(*ordered), {"now": now}).all()
+
+
+def _few(connection: sa.Connection, wanted: Wanted) -> list[Condition]:
+    """A way to a handful of cases, where there is one."""
+    if wanted.holder and not wanted.closed:
+        return [cases.c.assignee == wanted.holder, cases.c.closed_at.is_(None)]
+    rare = next((word for word in wanted.words if case_words.is_rare(connection, word)), None)
+    return [cases.c.claim_id.in_(case_words.holders(rare))] if rare else []
+
+
+def _conditions(wanted: Wanted) -> list[Condition]:
+    conditions: list[Condition] = [cases.c.closed_at.is_not(None) if wanted.closed else OPEN]
+    conditions += [sa.literal_column(cases.c[flag].name) for flag in wanted.flags]
+    for source in wanted.sources:
+        conditions.append(cases.c.source == source)
+        if source != "cost":
+            conditions.append(cases.c.source != sa.literal_column("'cost'"))
+    if wanted.holder:
+        conditions += [cases.c.assignee == wanted.holder, _HOLDER.is_not(None)]
+    if wanted.free:
+        conditions.append(_HOLDER.is_(None))
+    if wanted.no_audits:
+        conditions.append(cases.c.source != "audit")
+    if wanted.overdue:
+        conditions.append(cases.c.due_at < (cases.c.closed_at if wanted.closed else _NOW))
+    return [*conditions, *map(case_words.case_has, wanted.words)]
