@@ -8,10 +8,10 @@ down_revision = "0005"
 
 
 def upgrade() -> None:
-    moment = sa.DateTime(timezone=True)
+    moment, serial = sa.DateTime(timezone=True), sa.BigInteger().with_variant(sa.Integer(), "sqlite")
     op.create_table(
         "access_log",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("id", serial, primary_key=True),
         sa.Column("at", moment, nullable=False),
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("action", sa.Text(), nullable=False),
@@ -29,15 +29,16 @@ def upgrade() -> None:
         sa.Column("party_column", sa.Text()),
         sa.Column("subject", sa.Text(), nullable=False),
         sa.Column("horizon", sa.Double()),
-        sa.Column("last_sequence", sa.BigInteger(), nullable=False),
         sa.Column("claims", sa.Integer(), nullable=False),
         sa.Column("retrain", sa.JSON(), nullable=False),
         sa.Column("finished_at", moment),
+        sa.Column("compacted_at", moment),
     )
-    op.create_index("erasures_by_sequence", "erasures", ["last_sequence"])
     op.create_table(
-        "erased_claims",
-        sa.Column("digest", sa.Text(), primary_key=True),
+        "erased_revisions",
+        sa.Column("sequence", serial, primary_key=True, autoincrement=False),
+        sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("erasure", sa.Integer(), nullable=False),
-        sqlite_with_rowid=False,
     )
+    op.create_index("erased_by_claim", "erased_revisions", ["digest"])
+    op.create_index("receipts_by_result", "idempotency_keys", ["result_id"])

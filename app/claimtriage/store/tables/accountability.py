@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from claimtriage.store.tables.base import Moment, Serial, metadata
+from claimtriage.store.tables.claims import idempotency_keys
 
 access_log = sa.Table(
     "access_log",
@@ -27,17 +28,19 @@ erasures = sa.Table(
     sa.Column("party_column", sa.Text),  # null where one claim was erased
     sa.Column("subject", sa.Text, nullable=False),  # a keyed digest of the claim's id or the party's value
     sa.Column("horizon", sa.Double),  # like claim_time; the party's claims up to here may not be imported
-    sa.Column("last_sequence", sa.BigInteger, nullable=False),  # no number up to here is given out again
     sa.Column("claims", sa.Integer, nullable=False),
     sa.Column("retrain", sa.JSON, nullable=False),
     sa.Column("finished_at", Moment),
-    sa.Index("erasures_by_sequence", "last_sequence"),
+    sa.Column("compacted_at", Moment),
 )
 
-erased_claims = sa.Table(
-    "erased_claims",
+erased_revisions = sa.Table(
+    "erased_revisions",
     metadata,
-    sa.Column("digest", sa.Text, primary_key=True),  # keyed, of the claim's id
+    sa.Column("sequence", Serial, primary_key=True, autoincrement=False),  # it is never given out again
+    sa.Column("digest", sa.Text, nullable=False),  # keyed, of the claim's id
     sa.Column("erasure", sa.Integer, nullable=False),
-    sqlite_with_rowid=False,
+    sa.Index("erased_by_claim", "digest"),
 )
+
+sa.Index("receipts_by_result", idempotency_keys.c.result_id)  # so that erasing scans nothing under the write lock

@@ -1,0 +1,178 @@
+"""Decisions and verdicts as a table, with each claim's fields."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+from pydantic_core import from_json, to_json
+
+from claimtriage.claims.schema import Payload, Schema
+from claimtriage.claims.values import Column, Kind, fold_name
+from claimtriage.errors import InputError
+from claimtriage.service.accountability.access_log import log_access
+from claimtriage.service.accountability.models import every_version
+from claimtriage.service.deployment import Deployment
+from claimtriage.service.sheets import check_out, csv_parts, write_whole
+from claimtriage.store import exports
+
+Subject = Literal["decisions", "verdicts"]
+Format = Literal["csv", "parquet"]
+
+TEXT, NUMBER, WHOLE, MOMENT = pl.String(), pl.Float64(), pl.Int64(), pl.Datetime("us", "UTC")
+_VERDICT = {
+    "verdict": TEXT,
+    "verdict_at": MOMENT,
+    "verdict_by": TEXT,
+    "fraud_kind": TEXT,
+    "recovered_amount": NUMBER,
+    "note": TEXT,
+}
+_DECISION = {
+    "decision_id": TEXT,
+    "claim_id": TEXT,
+    "revision": WHOLE,
+    "decided_at": MOMENT,
+    "sent_by": TEXT,
+    "model_version": WHOLE,
+    "policy_version": WHOLE,
+    "fraud_probability": NUMBER,
+    "decision": TEXT,
+    "basis": TEXT,
+    "investigation_chance": NUMBER,
+}
+COLUMNS: dict[Subject, dict[str, pl.DataType]] = {  # in the order of the store's rows, which end with the payload
+    "decisions": _DECISION | _VERDICT | {"reply": TEXT},
+    "verdicts": {"verdict_id": WHOLE, "claim_id": TEXT, "decision_id": TEXT} | _VERDICT | {"latest": pl.Boolean()},
+}
+OTHER_FIELDS = "other_fields"
+
+
+class Export:
+    """It is in the access log before a row of it can be read. `since` and `until` are days in UTC, both included."""
+
+    def __init__(
+        self, deployment: Deployment, author: str, subject: Subject, since: date | None, until: date | None
+    ) -> None:
+        if since and until and since > until:
+            raise InputError.of({"until": "must not be before since"})
+        self._database, self._subject, self.rows = deployment.database, subject, 0
+        self._period = _midnight(since), _midnight(until + timedelta(1) if until and until < date.max else None)
+        self._fields = ClaimFields([v.model.schema for v in every_version(deployment) if v.model])
+        log_access(
+            self._database, author, f"export {subject}", detail=f"from {since or 'the start'} to {until or 'now'}"
+        )
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """The first is empty, so that there is a header whatever follows."""
+        read = exports.decision_pages if self._subject == "decisions" else exports.verdict_pages
+        kinds = COLUMNS[self._subject]
+        for page in chain([[]], read(self._database, *self._period)):
+            *columns, payloads = zip(*page, strict=True) if page else [()] * (len(kinds) + 1)
+            frame = pl.DataFrame(list(map(_series, kinds, columns, kinds.values())))
+            if "reply" in frame:
+                frame = _with_reply(frame)
+            self.rows += len(frame)
+            yield frame.hstack(self._fields.columns(payloads, frame.columns))
+
+    def stream(self, kind: Format) -> Iterator[bytes]:
+        if kind == "csv":
+            yield from csv_parts(self.frames())
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            write_whole(self.frames(), out := Path(folder, "export.parquet"))
+            file = out.open("rb")
+        with file:  # it has no name by now, so nothing is left behind however the download ends
+            yield from iter(partial(file.read, 1 << 20), b"")
+
+
+def export_file(
+    deployment: Deployment, out: Path, author: str, subject: Subject, since: date | None, until: date | None
+) -> int:
+    check_out(out)
+    export = Export(deployment, author, subject, since, until)
+    write_whole(export.frames(), out)
+    return export.rows
+
+
+class ClaimFields:
+    """A column for each of the newest version's, and one of JSON for whatever else was stored, so nothing is lost."""
+
+    def __init__(self, schemas: Sequence[Schema]) -> None:
+        self._columns = schemas[0].by_name if schemas else {}
+        self._named = {fold_name(n): c.name for schema in schemas[:1] for n, c in schema.by_any_name.items()}
+
+    def columns(self, stored: Sequence[str], taken: Sequence[str]) -> list[pl.Series]:
+        payloads: list[Payload] = from_json(f"[{','.join(stored)}]")
+        others: dict[int, Payload] = {}
+        for at, payload in enumerate(payloads):
+            if not payload.keys() <= self._columns.keys():
+                others[at] = self._rename(payload)
+        series, names = [], {*taken, OTHER_FIELDS}
+        for name, column in self._columns.items():
+            cells = _cells(column, [payload.get(name) for payload in payloads], others)
+            while name in names:
+                name = f"claim.{name}"
+            names.add(name)
+            series.append(cells.alias(name))
+        rest = [to_json(others[at]).decode() if others.get(at) else None for at in range(len(payloads))]
+        return [*series, pl.Series(OTHER_FIELDS, rest, TEXT)]
+
+    def _rename(self, payload: Payload) -> Payload:
+        """Move values from their aliases to their columns. Returns the rest."""
+        rest = {}
+        for key in [key for key in payload if key not in self._columns]:
+            if (name := self._named.get(fold_name(key))) and payload.get(name) is None:
+                payload[name] = payload[key]
+            else:
+                rest[key] = payload[key]
+        return rest
+
+
+def _cells(column: Column, values: list[Any], others: dict[int, Payload]) -> pl.Series:
+    """Numbers as the model reads them, and the rest as sent. What is no number goes to `others`."""
+    kinds = set(map(type, values)) - {type(None)}
+    if column.kind is not Kind.NUMBER:
+        if kinds - {str}:
+            values = [value if value is None or type(value) is str else to_json(value).decode() for value in values]
+        return pl.Series(values, dtype=TEXT)
+    if kinds <= {int, float}:
+        with suppress(OverflowError, TypeError):
+            return pl.Series(values, dtype=NUMBER)
+    numbers = []
+    for at, value in enumerate(values):
+        try:
+            numbers.append(column.read(value))
+        except ValueError:
+            numbers.append(None)
+            others.setdefault(at, {})[column.name] = value
+    return pl.Series(numbers, dtype=NUMBER)
+
+
+def _series(name: str, values: Sequence[Any], kind: pl.DataType) -> pl.Series:
+    if kind == MOMENT and isinstance(next(filter(None, values), None), str):  # SQLite's times are text
+        return pl.Series(name, values, TEXT).str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_zone="UTC")
+    return pl.Series(name, values, kind)
+
+
+def _with_reply(frame: pl.DataFrame) -> pl.DataFrame:
+    """Cut from the reply's text, at a fraction of the cost of parsing it.
+
+    No value can pass for a key, since its quotes are escaped, and the reply's own keys come before the nested ones.
+    """
+    head = frame["reply"].str.splitn(',"base_log_odds":', 2).struct[0].str.splitn(',"reasons":', 2)
+    figures, reasons = head.struct[0], head.struct[1]
+    found = [
+        figures.str.extract(f'"{name}":([^,]+)').cast(NUMBER).alias(name) for name in ("threshold", "expected_saving")
+    ]
+    rule = figures.str.extract(r'"rule":(".*")').str.json_decode(TEXT).alias("rule")
+    return frame.select(*_DECISION, *found, rule, reasons.alias("reasons"), *_VERDICT)
+
+
+def _midnight(day: date | None) -> datetime | None:
+    return datetime.combine(day, time(), UTC) if day else None

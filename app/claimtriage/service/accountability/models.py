@@ -1,0 +1,31 @@
+"""Every stored model version, since what was stored under any of them has to be read."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from claimtriage.errors import ModelError
+from claimtriage.model import bundle
+from claimtriage.model.model import Model
+from claimtriage.service.deployment import Deployment
+from claimtriage.store import versions
+
+
+class Version(NamedTuple):
+    number: int
+    created_at: datetime
+    model: Model | None  # None if it no longer loads
+    files: bundle.Files
+
+
+def every_version(deployment: Deployment) -> Iterator[Version]:
+    """The newest first, and one at a time in memory."""
+    with deployment.database.read() as connection:
+        rows = versions.every_model(connection)
+    for row in reversed(rows):
+        with deployment.database.read() as connection:
+            try:
+                version = Version(row.version, row.created_at, *deployment.load(connection, row.version))
+            except ModelError:
+                version = Version(row.version, row.created_at, None, versions.files(connection, row.version))
+        yield version
