@@ -44,8 +44,13 @@ def open_all(connection: sa.Connection, opened: Sequence[OpenCase]) -> None:
 
 
 def close(connection: sa.Connection, claim_id: str, at: datetime, by: str | None = None) -> None:
+    close_all(connection, [claim_id], at, by)
+
+
+def close_all(connection: sa.Connection, claim_ids: Collection[str], at: datetime, by: str | None = None) -> None:
     """`by` becomes the assignee, so that people find the cases that they closed."""
-    closing = cases.update().where(cases.c.claim_id == claim_id, OPEN)
+    still_open = [claim_id for claim_id, status in statuses(connection, claim_ids).items() if status == "open"]
+    closing = cases.update().where(cases.c.claim_id.in_(still_open))
     connection.execute(closing.values(status="closed", closed_at=at, assignee=by or cases.c.assignee))
 
 
