@@ -1,10 +1,15 @@
 """Prometheus metrics. With several workers, they are summed through files in PROMETHEUS_MULTIPROC_DIR."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from claimtriage.service.monitoring.gauges import Gauge
 
 SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
@@ -20,20 +25,30 @@ class Metrics:
             "decisions", "Decisions recorded, retries aside.", ["decision", "basis"], "claimtriage", registry=registry
         )
         self._decisions = cache(decisions.labels)
-        self._gauges = {
-            name: Gauge(name, text, namespace="claimtriage", registry=registry, multiprocess_mode="mostrecent")
-            for name, text in (("open_cases", "Cases that wait for a verdict."), ("model_version", "The live model."))
-        }
 
     def scored(self, counts: Mapping[tuple[str, str], int]) -> None:
         for labels, count in counts.items():
             self._decisions(*labels).inc(count)
 
-    def render(self, **gauges: float) -> bytes:
-        for name, value in gauges.items():
-            self._gauges[name].set(value)
-        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-            return generate_latest(self._registry)
+    def render(self, gauges: Iterable[Gauge]) -> bytes:
+        """The gauges are kept in no file, so that one which is no longer known is no longer shown."""
         registry = CollectorRegistry()
-        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        else:
+            registry.register(self._registry)
+        registry.register(_Gauges(gauges))
         return generate_latest(registry)
+
+
+@dataclass(eq=False)
+class _Gauges(Collector):
+    gauges: Iterable[Gauge]
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        for name, text, labels, values in self.gauges:
+            family = GaugeMetricFamily(f"claimtriage_{name}", text, labels=labels)
+            for labelled, value in values.items():
+                if value is not None:
+                    family.add_metric(labelled, value)
+            yield family
