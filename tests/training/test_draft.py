@@ -28,6 +28,12 @@ def one_of(*texts):
     return (pl.int_range(pl.len()) % len(texts)).replace_strict(dict(enumerate(texts)), return_dtype=pl.String)
 
 
+def test_audits_are_proposed_with_their_cost(draft, tmp_path):
+    costs = draft(TABLE).costs
+    assert costs.audit_share == 0.02
+    assert f"20 audits cost {20 * costs.investigation:,.0f}." in (tmp_path / "spec.toml").read_text()
+
+
 def test_roles_are_guessed_from_names_and_contents(draft):
     table = TABLE.rename({"id": "ClaimID", "filed": "Date_Submitted", "amount": "Claim Amount", "fraud": "Is_Fraud"})
     extras = {"Provider_ID": one_of("P1", "P2"), "Gender": one_of("F", "M"), "Approved_Amount": pl.col("Claim Amount")}

@@ -37,7 +37,7 @@ def read_labels(table: ClaimTable) -> tuple[Floats, Floats, dict[str, int]]:
         raise InputError(f"the table has no label column {table.spec.columns.label!r}")
     meanings = {}
     for text in cells.drop_nulls().unique(maintain_order=True):
-        meanings[text] = _meaning(text, rules)
+        meanings[text] = meaning(text, rules)
         if meanings[text] is None and not (rules.fraud and rules.legitimate):
             raise InputError(
                 f"row {table.rows[int((cells == text).arg_true()[0])]}: the label {text!r} is neither fraud nor "
@@ -49,7 +49,8 @@ def read_labels(table: ClaimTable) -> tuple[Floats, Floats, dict[str, int]]:
     return labels, table.times + (rules.delay_days * DAY if table.dated else 1), unlisted
 
 
-def _meaning(text: str, rules: Labels) -> float | None:
+def meaning(text: str, rules: Labels) -> float | None:
+    """1 for fraud, 0 for legitimate, None for a word that is neither."""
     fraud, legitimate = set(map(fold, rules.fraud)), set(map(fold, rules.legitimate))
     if fold(text) in (fraud or YES - legitimate):
         return 1.0

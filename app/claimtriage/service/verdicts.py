@@ -1,5 +1,6 @@
 """Investigators' verdicts."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -10,7 +11,7 @@ from claimtriage.claims.schema import is_id
 from claimtriage.claims.values import as_text
 from claimtriage.errors import InputError, NotFoundError
 from claimtriage.service.access import Caller
-from claimtriage.service.announcing import announce_verdict
+from claimtriage.service.announcing import announce_verdicts
 from claimtriage.service.retries import Retry
 from claimtriage.store import cases, claims, idempotency, labels
 from claimtriage.store.database import Database
@@ -44,6 +45,10 @@ class Feedback(BaseModel):
             raise ValueError("give claim_id or decision_id")
         return self
 
+    def as_request(self) -> dict[str, Any]:
+        """What an idempotency receipt digests. Those from before there was a kind of fraud must still match."""
+        return self.model_dump(exclude=None if self.fraud_kind else {"fraud_kind"})
+
 
 class Verdict(BaseModel):
     model_config = ConfigDict(from_attributes=True)
@@ -60,36 +65,50 @@ class Verdict(BaseModel):
     fraud_kind: str | None = None
 
 
-def record_verdict(database: Database, caller: Caller, feedback: Feedback, idempotency_key: str | None) -> Verdict:
-    # Receipts that were stored before there was a kind of fraud must still match.
-    request = feedback.model_dump(exclude=None if feedback.fraud_kind else {"fraud_kind"})
-    retry = Retry.of("feedback", caller, idempotency_key, request) if idempotency_key else None
+def record_verdict(
+    database: Database, caller: Caller, feedback: Feedback, idempotency_key: str | None, now: datetime | None = None
+) -> Verdict:
+    retry = Retry.of("feedback", caller, idempotency_key, feedback.as_request()) if idempotency_key else None
     with database.write() as connection:
         claim_id, decision_id = _resolve(connection, feedback)
         verdicts = _verdicts(connection, claim_id)
         if retry and (first := idempotency.find(connection, [retry.token]).get(retry.token)):
             retry.confirm(first)
             return Verdict.model_validate(next(row for row in verdicts if row.id == first.result_id))
-        now = datetime.now(UTC)
-        details = decision_id, feedback.note, feedback.recovered_amount, feedback.fraud_kind
-        label = labels.NewLabel(claim_id, "verdict", feedback.verdict, now.timestamp(), now, caller.name, *details)
-        if not verdicts or not _repeats(verdicts[-1], label):
-            labels.add(connection, [label])
-            cases.close(connection, claim_id, now)
-            announce_verdict(connection, claim_id, decision_id, feedback.verdict, now)
+        now = now or datetime.now(UTC)
+        label = as_label(feedback, claim_id, decision_id, caller.name, now)
+        if not verdicts or not _repeats(connection, verdicts[-1], label):
+            cases.close(connection, claim_id, now, by=caller.name)
+            store_verdicts(connection, [label], now)
             verdicts = _verdicts(connection, claim_id)
         if retry:
             idempotency.add(connection, [idempotency.Receipt(*retry, verdicts[-1].id)])
     return Verdict.model_validate(verdicts[-1])
 
 
+def as_label(feedback: Feedback, claim_id: str, decision_id: str | None, author: str, now: datetime) -> labels.NewLabel:
+    details = decision_id, feedback.note, feedback.recovered_amount, feedback.fraud_kind
+    return labels.NewLabel(claim_id, "verdict", feedback.verdict, now.timestamp(), now, author, *details)
+
+
+def store_verdicts(connection: Connection, new: Sequence[labels.NewLabel], now: datetime) -> None:
+    """Every verdict comes this way: it is stored, closes its claim's case, and is announced."""
+    labels.add(connection, new)
+    for claim_id, status in cases.statuses(connection, [label.claim_id for label in new]).items():
+        if status == "open":
+            cases.close(connection, claim_id, now)
+    announce_verdicts(connection, new, now)
+
+
 def _verdicts(connection: Connection, claim_id: str) -> list[Any]:
     return [row for row in labels.of_claim(connection, claim_id) if row.source == "verdict"]
 
 
-def _repeats(stored: Any, label: labels.NewLabel) -> bool:
+def _repeats(connection: Connection, stored: Any, label: labels.NewLabel) -> bool:
+    """The same verdict is news again once a referral has reopened the case."""
     same = ("author", "decision_id", "verdict", "note", "recovered_amount", "fraud_kind")
-    return all(getattr(stored, name) == getattr(label, name) for name in same)
+    alike = all(getattr(stored, name) == getattr(label, name) for name in same)
+    return alike and not cases.referred_since(connection, label.claim_id, stored.recorded_at)
 
 
 def _resolve(connection: Connection, feedback: Feedback) -> tuple[str, str | None]:

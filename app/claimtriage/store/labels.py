@@ -6,10 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from claimtriage.store.direct import insert_rows
+from claimtriage.store.direct import insert_rows, marks, run
 from claimtriage.store.tables.claims import labels
 
 Source = Literal["verdict", "import"]
+_DECISIONS = "SELECT decision_id, claim_id FROM claim_revisions LEFT JOIN decisions USING (sequence)"
 
 
 class NewLabel(NamedTuple):
@@ -31,6 +32,43 @@ def add(connection: sa.Connection, new: Sequence[NewLabel]) -> None:
 
 def of_claim(connection: sa.Connection, claim_id: str) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     return connection.execute(sa.select(labels).where(labels.c.claim_id == claim_id).order_by(labels.c.id)).all()
+
+
+class Given(NamedTuple):
+    """What a verdict said."""
+
+    decision_id: str | None
+    verdict: str
+    note: str | None
+    recovered_amount: float | None
+    fraud_kind: str | None
+
+
+def given(connection: sa.Connection, claim_ids: Collection[str]) -> dict[str, list[Given]]:
+    """Each claim's verdicts, oldest first."""
+    sql = f"SELECT claim_id, {','.join(Given._fields)} FROM labels WHERE source = 'verdict' AND claim_id IN"
+    found: dict[str, list[Given]] = {}
+    for claim_id, *said in _among(connection, f"{sql} {{}} ORDER BY id", claim_ids):
+        found.setdefault(claim_id, []).append(Given(*said))
+    return found
+
+
+def latest_decisions(connection: sa.Connection, claim_ids: Collection[str]) -> dict[str, str | None]:
+    """For each stored claim, the decision that a verdict answers unless it names another."""
+    found: dict[str, str | None] = {}
+    for decision_id, claim_id in _among(
+        connection, f"{_DECISIONS} WHERE claim_id IN {{}} ORDER BY revision", claim_ids
+    ):
+        found[claim_id] = decision_id or found.get(claim_id)
+    return found
+
+
+def claims_decided(connection: sa.Connection, decision_ids: Collection[str]) -> dict[str, str]:
+    return dict(_among(connection, f"{_DECISIONS} WHERE decision_id IN {{}}", decision_ids))
+
+
+def _among(connection: sa.Connection, sql: str, ids: Collection[str]) -> list[Any]:
+    return run(connection, sql.format(marks(len(ids))), list(ids)).fetchall() if ids else []
 
 
 class Label(NamedTuple):

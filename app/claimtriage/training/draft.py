@@ -35,6 +35,7 @@ CLEARED = r"^none$|\b(legit\w*|genuine|valid|honest|normal|clean|cleared|ok)\b"
 UNDECIDED = r"\b(pending|open|unknown|inconclusive|review|n a|na)\b"
 ROUTINE = r"^(paid|approved|accepted|settled|closed|withdrawn)\b"
 
+AUDIT_SHARE = 0.02
 NOTES = {
     "id": "tells claims apart; without it, ids are assigned",
     "time": "a date or a period number; models are validated on later claims",
@@ -83,9 +84,20 @@ def draft_spec(path: Path, formats: Formats, label: str | None) -> str:
     lines += ["", "[costs]  # placeholders: these decide what is investigated, so put in your own"]
     lines += [f"{key} = {value}" for key, value in costs.items()]
     lines += ["# recovery_rate = 1.0  # the share of a found fraud's amount that is saved"]
+    lines += _audit_lines(costs["investigation"])
     if chosen := formats.model_dump(exclude_defaults=True):
         lines += ["", "[formats]", *(f"{key} = {_toml(value)}" for key, value in chosen.items())]
     return "\n".join(lines) + "\n"
+
+
+def _audit_lines(investigation: float) -> list[str]:
+    audits = round(1_000 * AUDIT_SHARE)
+    cost = audits * investigation
+    return [
+        "# Audits investigate a random share of the claims that would be accepted. They show what fraud is missed,",
+        f"# and let retraining learn new schemes. In each 1,000 such claims, {audits} audits cost {cost:,}.",
+        f"audit_share = {AUDIT_SHARE}  # 0 for none",
+    ]
 
 
 def _roles(cells: pl.DataFrame, formats: Formats) -> tuple[dict[str, Any], dict[str, str]]:
