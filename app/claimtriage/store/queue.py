@@ -42,6 +42,7 @@ class Wanted(NamedTuple):
     flags: Collection[str] = ()
     overdue: bool = False
     words: Collection[str] = ()
+    claim_id: str | None = None
 
     @property
     def order(self) -> Order:
@@ -88,6 +89,8 @@ def _conditions(wanted: Wanted) -> list[Condition]:
         conditions += [cases.c.assignee == wanted.holder, _HOLDER.is_not(None)]
     if wanted.free:
         conditions.append(_HOLDER.is_(None))
+    if wanted.claim_id is not None:
+        conditions.append(cases.c.claim_id == wanted.claim_id)
     if wanted.no_audits:
         conditions.append(cases.c.source != "audit")
     if wanted.overdue:

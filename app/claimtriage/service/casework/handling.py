@@ -6,10 +6,13 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from claimtriage.claims.values import as_text
+from claimtriage.errors import ConflictError
 from claimtriage.service.access import Caller
 from claimtriage.service.casework.actions import at_desk
 from claimtriage.service.casework.summaries import CaseSummary
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.records import verdicts_on
+from claimtriage.service.verdicts import Feedback, find_claim, record_verdict
 
 EARLIEST, LATEST = date(2000, 1, 1), date(2199, 12, 31)
 
@@ -93,3 +96,13 @@ def record_report(deployment: Deployment, caller: Caller, report: AuthorityRepor
             detail = ", ".join(str(part) for part in (day, reference) if part) or None
             desk.record(case, "reported", detail, reported_on=day, report_reference=reference)
         return desk.summary(report.claim_id)
+
+
+def judge(deployment: Deployment, caller: Caller, feedback: Feedback, seen: int) -> None:
+    """Give a verdict, unless that would overrule a colleague unawares. `seen` is how many the caller was shown."""
+    with deployment.database.read() as connection:
+        find_claim(connection, claim_id := feedback.claim_id or "")
+        unseen = verdicts_on(connection, caller, claim_id)[seen:]
+    if others := [verdict for verdict in unseen if verdict.author != caller.name]:
+        raise ConflictError(f"{others[-1].author} has just given the verdict {others[-1].verdict}; yours was not saved")
+    record_verdict(deployment.database, caller, feedback, None)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from claimtriage.claims.schema import Claim, Schema
 from claimtriage.features.history.events import OLDEST, digest
-from claimtriage.store import counters, labels, parties, versions
+from claimtriage.store import counters, erasures, labels, parties, versions
 from claimtriage.store.database import Database
 from claimtriage.store.parties import Filing
 
@@ -51,6 +51,7 @@ def index_parties(database: Database, schema: Schema) -> bool:
             end = end._replace(label=pulse.last_label)
         if end == start:
             return False
+        erased = erasures.count_claims(connection)
         rows = list(parties.revisions_between(connection, start.sequence, end.sequence))
         changed = {row.claim_id for row in rows if row.revision > 1}
         if start.sequence:
@@ -58,7 +59,7 @@ def index_parties(database: Database, schema: Schema) -> bool:
         rows += parties.revisions_of(connection, changed) if changed else []
         new = _file(connection, schema, rows)
     with database.write() as connection:
-        if _progress(connection, schema) != start or versions.pulse(connection).last_erasure != pulse.last_erasure:
+        if _progress(connection, schema) != start or erasures.count_claims(connection) != erased:
             return True  # another worker was first, or what was read may be gone
         parties.refile(connection, {row.sequence for row in rows}, new)
         for name, value in zip(_COUNTERS, end, strict=True):

@@ -51,7 +51,8 @@ def list_cases(deployment: Deployment, caller: Caller, query: QueueQuery) -> Cas
 
 
 def _wanted(caller: Caller, query: QueueQuery) -> queue.Wanted:
-    marks = set[str](query.mark)
+    marks, search = set[str](query.mark), query.search.strip()
+    words = search_words(search)[:MOST_SEARCH_WORDS]
     return queue.Wanted(
         closed=query.status == "closed",
         holder=caller.name if query.assigned == "mine" else None,
@@ -59,7 +60,8 @@ def _wanted(caller: Caller, query: QueueQuery) -> queue.Wanted:
         sources=[*marks & SOURCE_MARKS, *filter(None, [query.source])],
         flags=sorted(marks - SOURCE_MARKS),
         overdue=query.overdue,
-        words=search_words(query.search)[:MOST_SEARCH_WORDS],
+        words=words,
+        claim_id=None if words or not search else search.replace("\0", " "),  # with no word, it can only be an id
     )
 
 
