@@ -7,23 +7,65 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from claimtriage.service.learning.retraining import Retrained
     from claimtriage.service.training import Registered
     from claimtriage.training.evaluation import Worth
-    from claimtriage.training.report import FalseAlarms, Summary
+    from claimtriage.training.report import Data, FalseAlarms, Summary
 
 
 def training(registered: Registered) -> str:
     report, version = registered.report, registered.version
-    data, alerts, policy = report.data, report.alerts_a_period, report.policy
+    data = report.data
     lines = [
-        f"Read {data.claims:,} claims: {data.frauds:,} frauds, {data.legitimate:,} legitimate and "
-        f"{data.unlabelled:,} without a label to learn from.",
+        _read(data),
         f"{registered.new_claims:,} were new to the database.",
+        *[f"{registered.erased_claims:,} more were left out, as they were erased."] * bool(registered.erased_claims),
         *(
             f"{count:,} have the label {text!r}, which is in neither list."
             for text, count in data.unlisted_labels.items()
         ),
         *unreadable(data.unreadable_cells),
+        *_findings(report),
+    ]
+    if registered.costs_ignored:
+        lines.append("The spec's costs differ from those in force, which training used and never changes.")
+    lines.append("To change the costs: claimtriage policy set --help")
+    return _filled([*lines, *_next_steps(version, registered.live_version)])
+
+
+def retraining(retrained: Retrained) -> str:
+    sources, challenge = retrained.sources, retrained.challenge
+    lines = [
+        _read(retrained.report.data),
+        f"Of the outcomes, {sources.imported:,} are of imported claims, {sources.investigated:,} of alerts, "
+        f"{sources.audited:,} of audits and {sources.reported:,} of other decided claims. The figures below weigh "
+        "each by how many claims it stands for.",
+        *_findings(retrained.report),
+        challenge.summary,
+    ]
+    if challenge.challenger and challenge.champion:
+        for name, found in (
+            ("the challenger", challenge.challenger),
+            (f"version {challenge.champion_version}", challenge.champion),
+        ):
+            lines.append(_row(name, found.savings, f"{found.investigated:,} alerts, {found.frauds_found:,} frauds"))
+    if challenge.unverified:
+        lines.append(_row("unverified changes", -challenge.unverified, "where no outcome tells who is right"))
+    if retrained.refusal:
+        lines.append(f"It was not promoted: {retrained.refusal}")
+    return _filled([*lines, *_next_steps(retrained.version, retrained.live_version)])
+
+
+def _read(data: Data) -> str:
+    return (
+        f"Read {data.claims:,} claims: {data.frauds:,} frauds, {data.legitimate:,} legitimate and "
+        f"{data.unlabelled:,} without a label to learn from."
+    )
+
+
+def _findings(report: Summary) -> list[str]:
+    alerts, policy = report.alerts_a_period, report.policy
+    return [
         f"Validated {report.validated}.",
         f"Costs in force: {policy.investigation:,.2f} an investigation, an average claim of "
         f"{policy.average_claim:,.2f} and a recovery rate of {policy.recovery_rate:g}.",
@@ -37,14 +79,17 @@ def training(registered: Registered) -> str:
         *(f"Caution: {caution}" for caution in report.cautions),
         "",
     ]
-    if registered.costs_ignored:
-        lines.append("The spec's costs differ from those in force, which training used and never changes.")
-    lines.append("To change the costs: claimtriage policy set --help")
-    lines.append(f"For a reviewer: claimtriage models card {version}")
-    if version == registered.live_version:
-        lines.append(f"Version {version} is live.")
+
+
+def _next_steps(version: int, live_version: int) -> Iterator[str]:
+    yield f"For a reviewer: claimtriage models card {version}"
+    if version == live_version:
+        yield f"Version {version} is live."
     else:
-        lines.append(f"Version {registered.live_version} stays live. To switch: claimtriage models promote {version}")
+        yield f"Version {live_version} stays live. To switch: claimtriage models promote {version}"
+
+
+def _filled(lines: Iterable[str]) -> str:
     return "\n".join(textwrap.fill(line, 116, subsequent_indent="  ", break_on_hyphens=False) for line in lines)
 
 

@@ -9,10 +9,12 @@ from pydantic.dataclasses import dataclass
 from claimtriage.claims.claim_table import ClaimTable, read_training_table
 from claimtriage.claims.labels import Outcomes, read_outcomes
 from claimtriage.claims.spec import Spec
+from claimtriage.errors import InputError
 from claimtriage.features.history.events import frauds_known
 from claimtriage.model import bundle
 from claimtriage.model.learners.catalogue import find
 from claimtriage.service import versions
+from claimtriage.service.accountability.erased import without_erased
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.importing import import_claims, with_stored_ids
 from claimtriage.store import labels
@@ -27,6 +29,7 @@ class Registered:
     version: int
     live_version: int
     new_claims: int
+    erased_claims: int  # in the file, and left out
     costs_ignored: bool  # the spec's costs differ from the policy, which training never changes
     report: Summary  # as JSON, pydantic writes these fields alone, and not the model card's long findings
 
@@ -36,7 +39,12 @@ def train(deployment: Deployment, path: Path, spec: Spec, author: str, progress:
     for name in spec.model.members:
         find(name)
     progress(f"Reading {path.name}")
-    history = with_stored_ids(deployment.database, read_training_table(path, spec).history())
+    table = read_training_table(path, spec).history()
+    history = without_erased(deployment.database, table)
+    if not len(history):
+        raise InputError(f"every claim in {path} was erased")
+    erased, history = len(table) - len(history), with_stored_ids(deployment.database, history)
+    del table
     in_file = read_outcomes(history)
     outcomes = _with_verdicts(deployment, history, in_file)
     progress("Working out the inputs, and looking for leaks")
@@ -50,7 +58,9 @@ def train(deployment: Deployment, path: Path, spec: Spec, author: str, progress:
     added = import_claims(deployment.database, history, in_file, author, versions.live_model(deployment))
     version, live = versions.register(deployment, bundle.pack(trained.model, REPORT.dump_json(report)), policy, author)
     stated = spec.costs.model_dump(exclude_none=True)
-    return Registered(version, live, added, any(getattr(policy, name) != stated[name] for name in stated), report)
+    return Registered(
+        version, live, added, erased, any(getattr(policy, name) != stated[name] for name in stated), report
+    )
 
 
 def _with_verdicts(deployment: Deployment, history: ClaimTable, outcomes: Outcomes) -> Outcomes:

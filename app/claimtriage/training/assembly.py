@@ -14,7 +14,7 @@ from claimtriage.model.learners.catalogue import CORE, EXTRAS, LEARNERS, Learner
 from claimtriage.model.learners.examples import Examples
 from claimtriage.training.calibration import blend, losses
 from claimtriage.training.folds import Folds, side_by_side
-from claimtriage.training.sampling import thin
+from claimtriage.training.sampling import thin_weighted, within_class
 from claimtriage.training.selection import HISTORY_RENT, RENT, choose_inputs
 
 CHOOSING_ROWS = 20_000
@@ -45,12 +45,18 @@ class Bench:
     def outcomes(self) -> Floats:
         return self.examples.outcomes[self.folds.judged]
 
+    @property
+    def counts(self) -> Floats:
+        return self.examples.counts[self.folds.judged]
+
     def thinned(self, most: int) -> "Bench":
-        rows, _ = thin(self.examples.outcomes, most, self.seed)
+        rows, weights = thin_weighted(self.examples.outcomes, self.examples.weights, most, self.seed)
         if len(rows) == len(self.examples):
             return self
-        folds = self.folds.within(rows, self.examples.outcomes[rows])
-        return replace(self, examples=self.examples.take(rows), folds=folds)
+        examples = self.examples.take(rows)
+        if examples.weights is not None:
+            examples = replace(examples, weights=within_class(examples.outcomes, weights))
+        return replace(self, examples=examples, folds=self.folds.within(rows, examples.outcomes))
 
     def trial(self, learner: Learner, columns: Indexes) -> Trial:
         if learner.clustered:
@@ -67,11 +73,11 @@ class Bench:
     def blended(self, trials: Sequence[Trial]) -> tuple[float, Floats, Floats]:
         """The intercept, the weights and the calibrated out-of-fold log-odds."""
         scores = np.column_stack([trial.scores for trial in trials])
-        intercept, weights = blend(scores, self.outcomes)
+        intercept, weights = blend(scores, self.outcomes, self.counts)
         return intercept, weights, intercept + scores @ weights
 
     def losses(self, trials: Sequence[Trial]) -> Floats:
-        return losses(self.outcomes, self.blended(trials)[2])
+        return self.counts * losses(self.outcomes, self.blended(trials)[2])
 
 
 def choose_columns(bench: Bench, fields: Indexes, progress: Progress) -> dict[bool, Indexes]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,7 +19,7 @@ NOTHING = "\N{EN DASH}"
 Json = Mapping[str, Any]
 
 
-def render_card(version: int, model: Model, files: bundle.Files) -> str:
+def render_card(version: int, model: Model, files: bundle.Files, trained_at: datetime | None = None) -> str:
     report = from_json(files[bundle.REPORT])
     pages = Environment(
         loader=PackageLoader("claimtriage.training", ""),
@@ -32,6 +33,8 @@ def render_card(version: int, model: Model, files: bundle.Files) -> str:
     return pages.get_template("card.html").render(
         report,
         version=version,
+        trained_at=trained_at,
+        challenge=report.get("challenge"),
         model=model,
         spec=model.schema.spec,
         manifest=from_json(files[bundle.MANIFEST]),

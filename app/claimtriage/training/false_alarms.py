@@ -34,7 +34,8 @@ class MetaModel:
 
 def learn_false_alarms(alerts: Examples, fraud_odds: Floats, shift: float, folds: Folds, seed: int) -> MetaModel:
     """`alerts` have 1 for fraud, and `shift` is how far thinning moved their log-odds. `folds` are over the alerts."""
-    examples = Examples(np.column_stack([alerts.rows, fraud_odds]), 1 - alerts.outcomes, np.append(alerts.levels, 0))
+    rows = np.column_stack([alerts.rows, fraud_odds])
+    examples = Examples(rows, 1 - alerts.outcomes, np.append(alerts.levels, 0), alerts.weights)
     start = shift - fraud_odds
     usual = float(fraud_odds.mean()) if len(alerts) else 0.0
     plain = Additive(-usual, (Curve(ALL_ODDS, usual - ALL_ODDS, 0.0),))

@@ -1,7 +1,7 @@
 """From a labelled table to examples and folds, with the suspected leaks left out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -22,10 +22,11 @@ from claimtriage.training.folds import make_folds
 from claimtriage.training.kinds import learn_kinds
 from claimtriage.training.leaks import find_leaks, find_serial_numbers
 from claimtriage.training.remembering import learn_memory, propose_remembered
-from claimtriage.training.sampling import log_odds_shift, thin
+from claimtriage.training.sampling import log_odds_shift, thin, thin_weighted, within_class
 
 LEAST_OF_EACH = 30
 MOST_ROWS = 150_000
+TEMPER = 0.5  # in a fit, an audit that stands for 100 claims counts as 10: it is still only one observation
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,28 @@ class Groundwork:
         return np.unique([source.field for source in self.inputs], return_inverse=True)[1]
 
 
-def lay_groundwork(history: ClaimTable, outcomes: Floats, fraud_known: Floats | None = None) -> Groundwork:
-    """`outcomes` has 1, 0 or NaN for each claim of `history`. Without `fraud_known`, each is taken alone."""
+def lay_groundwork(
+    history: ClaimTable,
+    outcomes: Floats,
+    fraud_known: Floats | None = None,
+    stands_for: Floats | None = None,
+    sequences: Indexes | None = None,
+) -> Groundwork:
+    """`outcomes` has 1, 0 or NaN for each claim of `history`. Without `fraud_known`, each is taken alone.
+
+    Stored claims also bring how many claims each outcome stands for, and the order in which they arrived.
+    """
     seed, schema = history.spec.model.seed, history.schema()
     labelled = np.flatnonzero(~np.isnan(outcomes))
     require_enough(outcomes)
-    kept, weights = thin(outcomes[labelled], MOST_ROWS, seed)
+    kept, weights = thin_weighted(
+        outcomes[labelled], None if stands_for is None else stands_for[labelled], MOST_ROWS, seed
+    )
     table, fraud = history.take(labelled[kept]), outcomes[labelled[kept]]
     inputs = propose(table, schema)
     examples = _examples(inputs, history, labelled[kept], fraud)
+    if stands_for is not None:
+        examples = replace(examples, weights=within_class(fraud, weights) ** TEMPER)
 
     some = thin(fraud, CHOOSING_ROWS, seed)[0]
     leaks = find_serial_numbers(history) | find_leaks(table.take(some), inputs, examples.take(some))
@@ -64,7 +78,7 @@ def lay_groundwork(history: ClaimTable, outcomes: Floats, fraud_known: Floats | 
     more: list[Input] = [Cluster(kinds.columns[0], kinds)] if kinds else []
     past = None
     if history.spec.remembers and fraud_known is not None:
-        chronicle = Chronicle(history, np.arange(len(history)), fraud_known)
+        chronicle = Chronicle(history, np.arange(len(history)) if sequences is None else sequences, fraud_known)
         memory = learn_memory(history, schema, outcomes, chronicle, kinds, leaks)
         more += propose_remembered(memory, schema)
         past = partial(chronicle.past, memory, more)
@@ -81,12 +95,13 @@ def lay_groundwork(history: ClaimTable, outcomes: Floats, fraud_known: Floats | 
     inputs = [inputs[column] for column in usable]
     cluster = next((column for column, source in enumerate(inputs) if isinstance(source, Cluster)), None)
     remembered = tuple(column for column, source in enumerate(inputs) if isinstance(source, Remembered))
-    bench = Bench(examples.only(np.array(usable)), make_folds(table.times, fraud, seed), seed, cluster, remembered)
+    folds = make_folds(table.times, fraud, seed, None if stands_for is None else weights)
+    bench = Bench(examples.only(np.array(usable)), folds, seed, cluster, remembered)
     return Groundwork(schema, table, weights, inputs, bench, leaks, memory)
 
 
 def _examples(
-    inputs: list[Input],
+    inputs: Sequence[Input],
     history: ClaimTable,
     rows: Indexes,
     fraud: Floats,
@@ -102,8 +117,14 @@ def _examples(
 def encode_later(ground: Groundwork, claims: ClaimTable, fraud_known: Floats, rows: Indexes) -> Floats:
     """Some rows of a table that holds the training claims and then later ones."""
     chronicle = Chronicle(claims, np.arange(len(claims)), fraud_known)
-    past = partial(chronicle.past, ground.memory, ground.inputs) if ground.memory else None
-    return _examples(ground.inputs, claims, rows, np.zeros(len(rows)), past).rows
+    return encode_rows(ground.inputs, ground.memory, claims, chronicle, rows)
+
+
+def encode_rows(
+    inputs: Sequence[Input], memory: Memory | None, claims: ClaimTable, chronicle: Chronicle, rows: Indexes
+) -> Floats:
+    past = partial(chronicle.past, memory, inputs) if memory else None
+    return _examples(inputs, claims, rows, np.zeros(len(rows)), past).rows
 
 
 def require_enough(outcomes: Floats) -> None:

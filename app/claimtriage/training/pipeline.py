@@ -15,6 +15,7 @@ from claimtriage.errors import ModelError
 from claimtriage.model.ensemble import Ensemble
 from claimtriage.model.model import Model
 from claimtriage.training.assembly import Progress, assemble, choose_columns
+from claimtriage.training.calibration import shift_to_rate
 from claimtriage.training.evaluation import Judged
 from claimtriage.training.false_alarms import learn_false_alarms
 from claimtriage.training.groundwork import Groundwork
@@ -41,7 +42,10 @@ def train_model(ground: Groundwork, policy: Policy, progress: Progress) -> Train
     with steady():
         columns = choose_columns(bench, ground.fields, progress)
         fraud, log_odds = assemble(bench, columns, ground.schema.spec.model.members, progress)
-        fraud, log_odds = replace(fraud, intercept=fraud.intercept + ground.shift), log_odds + ground.shift
+        shift = ground.shift
+        if bench.examples.weights is not None:  # fits temper the weights, and the fraud rate needs them in full
+            shift = shift_to_rate(log_odds, bench.outcomes, ground.weights[rows])
+        fraud, log_odds = replace(fraud, intercept=fraud.intercept + shift), log_odds + shift
         judged = Judged.by_cost(
             bench.outcomes, sigmoid(log_odds), ground.table.amounts[rows], ground.weights[rows], policy
         )
@@ -52,7 +56,7 @@ def train_model(ground: Groundwork, policy: Policy, progress: Progress) -> Train
         if bench.cluster is not None:
             alerts.rows[:, bench.cluster] = np.nan  # its number would tell an investigator nothing
         folds = bench.folds.within(rows[judged.investigated], alerts.outcomes)
-        meta = learn_false_alarms(alerts, log_odds[judged.investigated], ground.shift, folds, bench.seed)
+        meta = learn_false_alarms(alerts, log_odds[judged.investigated], shift, folds, bench.seed)
 
     # The model keeps only the inputs that it reads; the score, which comes after them all, stays last.
     kept = np.array(sorted({*fraud.columns, *meta.ensemble.columns}))

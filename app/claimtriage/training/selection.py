@@ -41,5 +41,6 @@ def _appraise(learner: Learner, examples: Examples, folds: Folds, seed: int) -> 
 
     judged, outcomes = np.vstack(side_by_side(judge, folds.splits)), examples.outcomes[folds.judged, None]
     score = judged[:, :1]
-    rises = losses(outcomes, score - judged[:, 1:]) - losses(outcomes, score)
-    return float(losses(outcomes, score).sum()), rises.sum(axis=0), rises.std(axis=0) * np.sqrt(len(rises))
+    counts = examples.counts[folds.judged, None]
+    rises = counts * (losses(outcomes, score - judged[:, 1:]) - losses(outcomes, score))
+    return float((counts * losses(outcomes, score)).sum()), rises.sum(axis=0), rises.std(axis=0) * np.sqrt(len(rises))

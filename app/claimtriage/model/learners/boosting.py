@@ -26,10 +26,12 @@ class Growth:
 def fit_lightgbm(examples: Examples, seed: int, growth: Growth = Growth(), start: Floats | None = None) -> Trees:
     """`start` gives log-odds that the trees only correct."""
     coding, rows = code(examples, seed)
-    return Trees(coding, lightgbm_trees(grow_lightgbm(rows, examples.outcomes, seed, growth, start)))
+    return Trees(coding, lightgbm_trees(grow_lightgbm(rows, examples.outcomes, seed, growth, start, examples.weights)))
 
 
-def grow_lightgbm(rows: Floats, outcomes: Floats, seed: int, growth: Growth, start: Floats | None) -> lightgbm.Booster:
+def grow_lightgbm(
+    rows: Floats, outcomes: Floats, seed: int, growth: Growth, start: Floats | None, weights: Floats | None = None
+) -> lightgbm.Booster:
     settings = {
         "objective": "binary",
         "max_depth": growth.depth,
@@ -47,7 +49,7 @@ def grow_lightgbm(rows: Floats, outcomes: Floats, seed: int, growth: Growth, sta
         "num_threads": 1,  # folds run side by side instead, and the result is the same on any machine
         "verbosity": -1,
     }
-    return lightgbm.train(settings, lightgbm.Dataset(rows, outcomes, init_score=start), growth.rounds)
+    return lightgbm.train(settings, lightgbm.Dataset(rows, outcomes, weight=weights, init_score=start), growth.rounds)
 
 
 def lightgbm_trees(booster: lightgbm.Booster) -> tuple[Tree, ...]:
@@ -70,12 +72,13 @@ def _flatten(root: dict[str, Any]) -> Tree:
 def fit_xgboost(examples: Examples, seed: int, growth: Growth = Growth()) -> Trees:
     coding, rows = code(examples, seed)
     start = Tree(*(np.array([part]) for part in (-1, -1, 0, 0.0, examples.log_odds, 1.0)))
-    return Trees(
-        coding, (start, *xgboost_trees(grow_xgboost(rows, examples.outcomes, seed, growth, examples.log_odds)))
-    )
+    booster = grow_xgboost(rows, examples.outcomes, seed, growth, examples.log_odds, examples.weights)
+    return Trees(coding, (start, *xgboost_trees(booster)))
 
 
-def grow_xgboost(rows: Floats, outcomes: Floats, seed: int, growth: Growth, start: float) -> Any:
+def grow_xgboost(
+    rows: Floats, outcomes: Floats, seed: int, growth: Growth, start: float, weights: Floats | None = None
+) -> Any:
     try:
         import xgboost
     except ImportError:
@@ -91,7 +94,7 @@ def grow_xgboost(rows: Floats, outcomes: Floats, seed: int, growth: Growth, star
         "seed": seed,
         "nthread": 1,
     }
-    matrix = xgboost.DMatrix(rows, outcomes, base_margin=np.full(len(rows), start), nthread=1)
+    matrix = xgboost.DMatrix(rows, outcomes, weight=weights, base_margin=np.full(len(rows), start), nthread=1)
     return xgboost.train(settings, matrix, growth.rounds)
 
 

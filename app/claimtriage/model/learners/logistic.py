@@ -86,15 +86,15 @@ def fit(examples: Examples, seed: int) -> Additive:
 
 
 def _backfit(terms: list[Levels | Shape], examples: Examples) -> float:
-    intercept = examples.log_odds
+    intercept, counts = examples.log_odds, examples.counts
     odds = np.full(len(examples), np.exp(intercept))
     for sweep in range(SWEEPS):
         moved = []
         for term in terms:
             chance = odds / (1 + odds)
             count = len(term.effects)
-            residual = np.bincount(term.bins, examples.outcomes - chance, count).astype(np.float64)
-            weight = np.bincount(term.bins, chance * (1 - chance), count).astype(np.float64) + 1e-9
+            residual = np.bincount(term.bins, counts * (examples.outcomes - chance), count).astype(np.float64)
+            weight = np.bincount(term.bins, counts * chance * (1 - chance), count).astype(np.float64) + 1e-9
             target = np.append(term.posterior((residual + weight * term.effects)[:-1], weight[:-1]), 0)
             # Short first steps, so that the inputs that come first do not take what belongs to later ones.
             step = min(0.8, 0.2 * (sweep + 1)) * (target - term.effects).clip(-1.5, 1.5)

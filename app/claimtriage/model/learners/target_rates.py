@@ -18,8 +18,9 @@ def code(examples: Examples, seed: int, *, for_trees: bool = True) -> tuple[Codi
     In those, a claim's rate comes from the claims before it in a random order (CatBoost's ordered target statistics),
     so that its own label is never among its inputs.
     """
-    rows, outcomes = examples.rows.clip(-LARGEST, LARGEST), examples.outcomes
-    prior = outcomes.mean()
+    rows, counts = examples.rows.clip(-LARGEST, LARGEST), examples.counts
+    outcomes = examples.outcomes * counts
+    prior = outcomes.sum() / counts.sum()
     strength = PRIOR_FRAUDS / max(min(prior, 1 - prior), 1e-3)
     order = np.random.default_rng(seed).permutation(len(outcomes))
     bounds, rates, ordered = [], [np.zeros(0)], {}
@@ -27,10 +28,10 @@ def code(examples: Examples, seed: int, *, for_trees: bool = True) -> tuple[Codi
         bounds.append((prior, 0.0, 1.0) if levels else _bounds(values, for_trees))
         if levels:
             codes = np.nan_to_num(values, nan=levels).astype(np.intp)
-            frauds, claims = (np.bincount(codes, weights, levels + 1)[:-1] for weights in (outcomes, None))
+            frauds, claims = (np.bincount(codes, weights, levels + 1)[:-1] for weights in (outcomes, counts))
             rates.append((frauds + strength * prior) / (claims + strength))
             if levels > FEW_LEVELS:
-                earlier = _earlier_sums(codes, np.ones(len(codes)), order)
+                earlier = _earlier_sums(codes, counts, order)
                 ordered[column] = (_earlier_sums(codes, outcomes, order) + strength * prior) / (earlier + strength)
     unknown, low, high = np.array(bounds).T
     coding = Coding(unknown, low, high, examples.levels, np.concatenate(rates))
