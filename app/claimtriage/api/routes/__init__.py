@@ -1,5 +1,7 @@
 """Every route but scoring."""
 
-from claimtriage.api.routes import accountability, cases, claims, health, models, policy, reports, webhooks
+from claimtriage.api.routes import accountability, cases, claims, health, models, policy, reports, trying, webhooks
 
-ROUTERS = [module.router for module in (claims, cases, health, reports, models, policy, webhooks, accountability)]
+ROUTERS = [
+    module.router for module in (trying, claims, cases, health, reports, models, policy, webhooks, accountability)
+]
