@@ -28,14 +28,15 @@ SECTIONS = (
     Section("Overview", "/console/overview", Role.ADMIN),
     Section("Models", "/console/models", Role.ADMIN),
     Section("Policy", "/console/policy", Role.ADMIN),
+    Section("Access log", "/console/access-log", Role.ADMIN),
     Section("Try a claim", "/console/try", None),
 )
 
 
 def link(path: str, **query: Any) -> str:
     """An address with its query encoded. Empty values are left out."""
-    given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given)}" if given else path
+    given = {name: value for name, value in query.items() if value not in (None, "", [])}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
 TEMPLATES = Environment(
@@ -60,6 +61,7 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
         "me": me,
         "csrf": csrf_field(request.cookies.get(SESSION_COOKIE, "")),
         "sections": [section for section in SECTIONS if me and (not section.role or me.may(section.role))],
+        "current_section": max((s.path for s in SECTIONS if request.scope["path"].startswith(s.path)), key=len),
         "flash": flash.partition(":")[::2] if flash else None,
     }
     response = HTMLResponse(TEMPLATES.get_template(template).render(frame | context), status_code)

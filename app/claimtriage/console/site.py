@@ -1,7 +1,7 @@
 """The console's pages, who may see each, and its errors."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from claimtriage.api.gateway import explain
-from claimtriage.console import case, models, overview, policy, queue, sign_in, trying
+from claimtriage.console import access_log, case, models, overview, policy, queue, sign_in, trying
 from claimtriage.console.pages import HOME, link, redirect, render
 from claimtriage.console.visitors import checked_form, needs
 from claimtriage.errors import InputError, TriageError, UnauthorizedError
@@ -29,6 +29,7 @@ ROUTERS = (
     (overview.router, (Role.ADMIN,)),
     (models.router, (Role.ADMIN,)),
     (policy.router, (Role.ADMIN,)),
+    (access_log.router, (Role.ADMIN,)),
 )
 TITLES = {403: "Not allowed", 404: "Not found", 409: "That has changed", 422: "That needs correcting"}
 
@@ -55,7 +56,7 @@ def _error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, UnauthorizedError):
         return _to_sign_in(request)
     if isinstance(error, RequestValidationError | ValidationError):
-        error = InputError.of({str(e["loc"][-1] if e["loc"] else "form"): e["msg"] for e in error.errors()[:20]})
+        error = InputError.of({_field(fault["loc"]): fault["msg"] for fault in error.errors()[:20]})
     if isinstance(error, HTTPException):
         status, detail = error.status_code, "there is no such page"
     else:
@@ -63,6 +64,10 @@ def _error_page(request: Request, error: Exception) -> Response:
         status, detail = refusal.status, str(refusal)
     title = TITLES.get(status, HTTPStatus(status).phrase.capitalize())
     return render(request, "error.html", status, title=title, detail=detail)
+
+
+def _field(location: Sequence[str | int]) -> str:
+    return next((part for part in reversed(location) if isinstance(part, str)), "form")
 
 
 def _to_sign_in(request: Request) -> Response:

@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import ImmutableMultiDict
 
-from claimtriage.api.bodies import MAX_BODY
+from claimtriage.api.bodies import MAX_BODY, Body
 from claimtriage.api.routes.common import Deployed
-from claimtriage.errors import ForbiddenError, InputError, MalformedError, TooLargeError
+from claimtriage.errors import ForbiddenError, InputError, MalformedError
 from claimtriage.service import access
 from claimtriage.service.access import Caller, Role
 
@@ -46,15 +47,17 @@ def csrf_token(cookie: str) -> str:
 
 async def read_form(request: Request, cookie: str, limit: int) -> Fields:
     """The posted fields, if they come from a page of ours that was served with this cookie."""
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > limit:
-            raise TooLargeError(f"the body may have at most {limit:,} bytes")
+    with Body(dict(request.headers.raw), request.receive, limit) as body:
+        sent = await body.read()
+    return await run_in_threadpool(_checked, request, sent, request.cookies.get(cookie, ""))
+
+
+def _checked(request: Request, sent: bytes, secret: str) -> Fields:
     try:
-        pairs = parse_qsl(body.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
+        pairs = parse_qsl(sent.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
     except ValueError:
         raise MalformedError(f"a form must be UTF-8 text of at most {MAX_FIELDS:,} fields") from None
-    proof, secret = dict(pairs).get(CSRF_FIELD, ""), request.cookies.get(cookie, "")
+    proof = dict(pairs).get(CSRF_FIELD, "")
     foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if foreign or not secret or not hmac.compare_digest(proof.encode(), csrf_token(secret).encode()):
         raise ForbiddenError("this form is out of date or came from another site; reload its page and try again")
