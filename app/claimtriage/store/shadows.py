@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from claimtriage.store.direct import insert_rows
 from claimtriage.store.tables.casework import cases
-from claimtriage.store.tables.claims import decisions, labels
+from claimtriage.store.tables.claims import decisions, labels, revisions
 from claimtriage.store.tables.models import shadow_scores, shadows
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -59,9 +59,18 @@ def add_scores(connection: sa.Connection, scores: Sequence[Score]) -> None:
 
 def disagreements(connection: sa.Connection, shadow: Row, most: int) -> Sequence[Row]:
     """The latest decisions that would change."""
-    shown = *decisions.c["decision_id", "fraud_probability", "stake"], *shadow_scores.c["probability", "alert"]
+    shown = (
+        revisions.c.claim_id,
+        *decisions.c["decision_id", "fraud_probability", "stake"],
+        *shadow_scores.c["probability", "alert"],
+    )
     differ = *_own(shadow), shadow_scores.c.alert != shadow_scores.c.live_alert
-    query = sa.select(*shown).select_from(_SCORED).where(*differ).order_by(shadow_scores.c.sequence.desc())
+    query = (
+        sa.select(*shown)
+        .select_from(_SCORED.join(revisions, revisions.c.sequence == decisions.c.sequence))
+        .where(*differ)
+        .order_by(shadow_scores.c.sequence.desc())
+    )
     return connection.execute(query.limit(most)).all()
 
 

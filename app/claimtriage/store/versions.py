@@ -82,9 +82,8 @@ def files(connection: sa.Connection, version: int) -> dict[str, bytes]:
     return {row.name: row.content for row in rows}
 
 
-def every_copy_of(connection: sa.Connection, name: str) -> dict[int, bytes]:
-    """One file of each version."""
-    return {row.version: row.content for row in connection.execute(sa.select(model_files).filter_by(name=name))}
+def one_file(connection: sa.Connection, version: int, name: str) -> bytes | None:
+    return connection.scalar(sa.select(model_files.c.content).filter_by(version=version, name=name))
 
 
 def add_policy(connection: sa.Connection, policy: Policy, author: str, at: datetime) -> None:

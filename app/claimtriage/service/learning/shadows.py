@@ -19,6 +19,7 @@ EXAMPLES = 10
 
 @dataclass(frozen=True)
 class Difference:
+    claim_id: str
     decision_id: str
     live_probability: float
     probability: float
@@ -107,8 +108,8 @@ def shadow_result(deployment: Deployment, version: int | None = None) -> ShadowR
             alerts_added=added,
             alerts_dropped=dropped,
             differences=[
-                Difference(decision_id, live, own, stake, "investigate" if alert else "auto_accept")
-                for decision_id, live, stake, own, alert in differing
+                Difference(claim_id, decision_id, live, own, stake, "investigate" if alert else "auto_accept")
+                for claim_id, decision_id, live, stake, own, alert in differing
             ],
             savings=_savings(connection, shadow),
         )
