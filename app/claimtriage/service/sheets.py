@@ -15,7 +15,8 @@ MOMENT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 
 
 def inert(texts: pl.Series) -> pl.Series:
-    return texts.str.replace(FORMULA, "'$1")
+    """Polars would take a name such as `^a$` for a pattern."""
+    return texts.alias("").str.replace(FORMULA, "'$1").alias(texts.name)
 
 
 def check_out(out: Path) -> None:
@@ -37,11 +38,11 @@ def csv_parts(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
         yield part.getvalue()
 
 
-def write_whole(frames: Iterable[pl.DataFrame], out: Path) -> None:
-    """Write one frame or more to `out`, whole or not at all, for its owner's eyes alone."""
+def write_whole(frames: Iterable[pl.DataFrame], out: Path, mode: int = 0o600) -> None:
+    """Write one frame or more to `out`, whole or not at all; by default for its owner's eyes alone."""
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".claimtriage-") as folder:
         draft = Path(folder, "draft")
-        draft.touch(0o600)
+        draft.touch(mode)
         with draft.open("wb") as file:
             if out.suffix.lower() == ".csv":
                 file.writelines(csv_parts(frames))

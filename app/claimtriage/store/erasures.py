@@ -46,6 +46,11 @@ def sequences(connection: sa.Connection) -> set[int]:
     return set(connection.scalars(sa.select(erased_revisions.c.sequence)))
 
 
+def count_claims(connection: sa.Connection) -> int:
+    """It grows with each transaction that removes claims, so it tells whether what was read may be gone."""
+    return connection.scalar(sa.select(sa.func.sum(erasures.c.claims))) or 0
+
+
 def first_sequence(connection: sa.Connection, erasure: int) -> int | None:
     return connection.scalar(sa.select(sa.func.min(erased_revisions.c.sequence)).filter_by(erasure=erasure))
 

@@ -13,12 +13,14 @@ from typing_extensions import TypedDict
 
 from claimtriage.claims.values import fold
 from claimtriage.errors import InputError
-from claimtriage.features.history.events import digest
+from claimtriage.features.history.events import Stream, digest
 from claimtriage.service.access import Caller, Role
 from claimtriage.service.accountability.erased import claim_digest
 from claimtriage.service.accountability.erasure_plan import Plan, Retrain, parts, under_suspicion
 from claimtriage.service.accountability.mentions import remove_mentions
+from claimtriage.service.accountability.models import Reading
 from claimtriage.service.accountability.watch_lists import ERASED, clear_policies
+from claimtriage.service.indexing import Rows, forget
 from claimtriage.service.retries import Retry
 from claimtriage.service.verdicts import Feedback
 from claimtriage.store import claims, erasures, keys, scrubbing, traces, versions
@@ -56,7 +58,7 @@ def erase(database: Database, plan: Plan, author: str) -> Erasure:
         with removing(database) as connection:
             _remove_claims(connection, plan, erasure, claim_ids)
 
-    # With their revisions gone, nothing can index or mention the claims again.
+    # Nothing can index or mention the claims again now. What events are left are of versions that do not load.
     with database.read() as connection:
         events, first = traces.erased_events(connection), erasures.first_sequence(connection, erasure)
     for some in parts(events, EVENTS_A_TURN):
@@ -133,15 +135,20 @@ def _remove_claims(connection: Connection, plan: Plan, erasure: int, claim_ids: 
     secret, sequences = keys.deployment_secret(connection), {sequence for sequence, *_ in rows}
     erasures.block(connection, [erasures.ErasedRevision(at, claim_digest(secret, c), erasure) for at, c, _ in rows])
     traces.remove(connection, claim_ids, sequences, _receipts(connection, claim_ids, sequences))
-    # A born cluster's centre starts as a claim's own values. The next claim of its family will be called novel.
-    payloads = [from_json(payload) for *_, payload in rows]
-    for version, reading in plan.clusters.items():
-        families = None
-        if reading:
-            schema, kinds = reading
-            read = [claim for claim in map(schema.read_stored, payloads) if kinds.cluster(claim) is None]
-            families = {digest(kinds.family(tuple(map(claim.get, kinds.columns)))) for claim in read}
-        traces.remove_clusters(connection, version, families)
+    forgotten = set[Stream]()
+    for version, reading in plan.readings.items():
+        traces.remove_clusters(connection, version, _families(reading, rows) if reading else None)
+        if reading and (streams := set(reading.streams) - forgotten):
+            forget(connection, reading.schema, streams, rows)
+            forgotten |= streams
+
+
+def _families(reading: Reading, rows: Rows) -> set[int]:
+    """Those in which the claims may have started a cluster, whose centre is then a claim's own values."""
+    if not (kinds := reading.kinds):
+        return set()
+    read = (reading.schema.read_stored(from_json(payload)) for *_, payload in rows)
+    return {digest(kinds.family(tuple(map(c.get, kinds.columns)))) for c in read if kinds.cluster(c) is None}
 
 
 def _receipts(connection: Connection, claim_ids: Collection[str], sequences: set[int]) -> list[str]:
@@ -154,6 +161,5 @@ def _receipts(connection: Connection, claim_ids: Collection[str], sequences: set
 def _is_of_verdict(row: traces.Row) -> bool:
     given = {name: getattr(row, name) for name in Feedback.model_fields}
     ways = (Feedback.model_construct(**given | unsaid) for unsaid in ({}, {"claim_id": None}, {"decision_id": None}))
-    requests = (way.model_dump(exclude=None if way.fraud_kind else {"fraud_kind"}) for way in ways)
-    digests = (Retry.of("", Caller("", Role.ADMIN), "", request).request_digest for request in requests)
+    digests = (Retry.of("", Caller("", Role.ADMIN), "", way.as_request()).request_digest for way in ways)
     return row.source == "verdict" and row.request_digest in digests

@@ -15,12 +15,11 @@ from typing_extensions import TypedDict
 from claimtriage.claims.schema import Schema
 from claimtriage.claims.values import Kind, as_text, fold, fold_name
 from claimtriage.errors import InputError, NotFoundError, did_you_mean
-from claimtriage.features.clusters import Kinds
 from claimtriage.model.sampled import Sampled
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.accountability.erased import claim_digest, names_of, party_digest
 from claimtriage.service.accountability.mentions import mentioning
-from claimtriage.service.accountability.models import Version, every_version
+from claimtriage.service.accountability.models import Reading, Version, every_version
 from claimtriage.service.accountability.watch_lists import Identity, clear_policies
 from claimtriage.service.deployment import Deployment
 from claimtriage.store import cases, erasures, keys, labels, traces
@@ -72,22 +71,18 @@ class Plan:
     horizon: float | None
     claim_ids: list[str]
     identities: list[Identity]
-    clusters: dict[int, tuple[Schema, Kinds] | None]  # by version; None where it does not load
+    readings: dict[int, Reading | None]  # by version; None where it does not load
     earlier: erasures.Row | None  # the record of a run that this one finishes or repeats
     findings: Findings
 
 
 def plan_erasure(deployment: Deployment, request: ErasureRequest, author: str) -> Plan:
     value = request.claim_id or request.value or ""
-    schemas, clusters, candidates = list[Schema](), dict[int, tuple[Schema, Kinds] | None](), []
+    readings, candidates = dict[int, Reading | None](), []
     for version in every_version(deployment):
         candidates.append((version.created_at, _held_by(version, fold(value))))
-        if not (model := version.model):
-            clusters[version.number] = None
-            continue
-        schemas.append(model.schema)
-        if model.memory and model.memory.kinds:
-            clusters[version.number] = model.schema, model.memory.kinds
+        readings[version.number] = Reading.of(version.model) if version.model else None
+    schemas = [reading.schema for reading in readings.values() if reading]
     specs = [schema.spec for schema in schemas]
     column = _party_column(request.column, schemas) if request.column else None
     party = Identity(names_of(column, specs) if column else (), {fold(value)})
@@ -117,7 +112,7 @@ def plan_erasure(deployment: Deployment, request: ErasureRequest, author: str) -
         horizon = _horizon(connection, schemas[0]) if column else None
     log_access(deployment.database, author, "plan erasure", request.claim_id, f"claims: {len(found):,}")
     earlier = records[-1] if records and not (records[-1].finished_at and found) else None
-    return Plan(request, column, subject, horizon, found, identities, clusters, earlier, findings)
+    return Plan(request, column, subject, horizon, found, identities, readings, earlier, findings)
 
 
 def under_suspicion(connection: Connection, claim_ids: Collection[str]) -> set[str]:

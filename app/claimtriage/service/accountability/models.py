@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from claimtriage.claims.schema import Schema
 from claimtriage.errors import ModelError
+from claimtriage.features.clusters import Kinds
+from claimtriage.features.history.events import Stream
 from claimtriage.model import bundle
 from claimtriage.model.model import Model
 from claimtriage.service.deployment import Deployment
@@ -16,6 +19,18 @@ class Version(NamedTuple):
     created_at: datetime
     model: Model | None  # None if it no longer loads
     files: bundle.Files
+
+
+class Reading(NamedTuple):
+    """How a version files claims away, without the weight of its learners."""
+
+    schema: Schema
+    streams: list[Stream]
+    kinds: Kinds | None
+
+    @classmethod
+    def of(cls, model: Model) -> "Reading":
+        return cls(model.schema, model.streams, model.memory.kinds if model.memory else None)
 
 
 def every_version(deployment: Deployment) -> Iterator[Version]:
