@@ -1,7 +1,8 @@
 """Every refusal that a user can meet. HTTP shows one as a problem document, the command line as a short message."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 
 class TriageError(Exception):
@@ -54,6 +55,15 @@ class InputError(TriageError):
     @classmethod
     def of(cls, fields: Mapping[str, str]) -> "InputError":
         return cls("; ".join(f"{field}: {cause}" for field, cause in fields.items()), fields)
+
+    @classmethod
+    def invalid(cls, faults: Sequence[Mapping[str, Any]]) -> "InputError":
+        """From pydantic's `errors()`. A list's item goes by the name of its list."""
+        fields: dict[str, str] = {}
+        for fault in faults[:20]:
+            field = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "body")
+            fields[field] = fault["msg"].removeprefix("Value error, ")
+        return cls.of(fields)
 
 
 class UnavailableError(TriageError):

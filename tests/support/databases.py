@@ -34,7 +34,10 @@ def fresh_database(kind, folder):
     try:
         yield postgres_server().set(database=name).render_as_string(hide_password=False)
     finally:
-        administer(f"DROP DATABASE {name} WITH (FORCE)")
+        try:
+            administer(f"DROP DATABASE {name} WITH (FORCE)")
+        except sa.exc.ProgrammingError:  # only a superuser may force autovacuum out; without FORCE it gives way
+            administer(f"DROP DATABASE {name}")
 
 
 def rows(database, query):

@@ -22,6 +22,7 @@ from claimtriage.api.routes import ROUTERS
 from claimtriage.api.scoring import Scoring
 from claimtriage.console.app import add_console
 from claimtriage.errors import InputError, TriageError, UnavailableError
+from claimtriage.service.casework.upkeep import index_casework
 from claimtriage.service.delivering import deliver_webhooks
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.learning.shadowing import score_shadow
@@ -30,7 +31,7 @@ from claimtriage.settings import Settings
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
     deployment, metrics = Deployment(settings or Settings()), Metrics()
-    batcher, chores = Batcher(deployment, metrics), Chores(deployment, [deliver_webhooks, score_shadow])
+    batcher, chores = Batcher(deployment, metrics), Chores(deployment, [deliver_webhooks, score_shadow, index_casework])
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -70,6 +71,5 @@ async def _problem(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problems.response(TriageError(error.detail), error.status_code, error.headers)
     if isinstance(error, RequestValidationError | ValidationError):
-        faults = {str(e["loc"][-1] if e["loc"] else "body"): e["msg"] for e in error.errors()[:20]}
-        error = InputError.of({field: cause.removeprefix("Value error, ") for field, cause in faults.items()})
+        error = InputError.invalid(error.errors())
     return problems.response(explain(error))

@@ -17,7 +17,7 @@ from claimtriage.service.assessment import Assessment, assess
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.file_history import FileHistory
 from claimtriage.service.indexing import catch_up
-from claimtriage.service.score_sheets import as_sheet, check_out, write_sheets
+from claimtriage.service.score_sheets import as_sheet, check_scores_out, write_sheets
 from claimtriage.store import cases
 
 SPREAD_FROM = 50_000  # claims; for fewer, other processes would take longer to start than they save
@@ -69,7 +69,7 @@ def assess_table(
 
 def score_file(deployment: Deployment, path: Path, out: Path) -> tuple[ClaimTable, int]:
     """Returns the claims and how many of them to investigate."""
-    check_out(out, path)
+    check_scores_out(out, path)
     live = deployment.live()
     table = read_to_score(live, path)
     return table, write_sheets(assess_table(deployment, live, table, as_sheet), out)

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 
 from claimtriage.arrays import Floats
 from claimtriage.claims.schema import Claim, Schema
-from claimtriage.features.history.events import NEVER, OLDEST, Events, Stream
+from claimtriage.features.history.events import NEVER, OLDEST, SEQUENCE, Events, Stream
 from claimtriage.model.model import Model
-from claimtriage.store import claims, events, labels, versions
+from claimtriage.store import claims, erasures, events, labels, versions
 from claimtriage.store.database import Database
 
 CHUNK = 1_000  # revisions or labels under one hold of the write lock
@@ -71,7 +71,7 @@ def _seed(database: Database, model: Model) -> None:
     """
     with database.read() as connection:
         started = events.marks_of(connection, [stream.id for stream in model.streams])
-        last = versions.pulse(connection).last_sequence
+        last, erased = versions.pulse(connection).last_sequence, erasures.count_claims(connection)
     if not (new := [stream for stream in model.streams if stream.id not in started]):
         return
     ids = [stream.id for stream in new]
@@ -86,7 +86,10 @@ def _seed(database: Database, model: Model) -> None:
             with database.write() as connection:
                 if events.marks_of(connection, ids):  # another process has got there first
                     return
-                events.add(connection, seeds.take(some))
+                part = seeds.take(some)
+                if erasures.count_claims(connection) != erased:
+                    part = part.take(~np.isin(part.facts[:, SEQUENCE], list(erasures.sequences(connection))))
+                events.add(connection, part)
     with database.write() as connection:
         if not events.marks_of(connection, ids):
             events.set_marks(connection, [events.Mark(stream_id, seeded=last) for stream_id in ids])

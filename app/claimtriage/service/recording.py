@@ -18,7 +18,7 @@ from claimtriage.service.access import Caller, Role
 from claimtriage.service.assessment import Assessment
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.files import assess_table, read_to_score
-from claimtriage.service.score_sheets import RECORDED, as_sheet, check_out, write_sheets
+from claimtriage.service.score_sheets import RECORDED, as_sheet, check_scores_out, write_sheets
 from claimtriage.service.scoring import Submission, score_and_record
 from claimtriage.store import claims
 
@@ -36,7 +36,7 @@ class Recorded:
 def record_file(deployment: Deployment, path: Path, out: Path | None, author: str) -> Recorded:
     """In time order, a chunk to a transaction. Run again after a crash, it stores nothing twice."""
     if out:
-        check_out(out, path)
+        check_scores_out(out, path)
     live = deployment.live()
     recorded = Recorded(read_to_score(live, path))
     history, caller = recorded.table.history(), Caller(author, Role.ADMIN)

@@ -15,12 +15,12 @@ class Retry(NamedTuple):
 
     @classmethod
     def of(cls, route: str, caller: Caller, key: str, request: object) -> "Retry":
-        return cls(_digest([route, caller.name, key]), _digest(request))
+        return cls(digest_of([route, caller.name, key]), digest_of(request))
 
     def confirm(self, first: "Receipt | Retry") -> None:
         if first.request_digest != self.request_digest:
             raise InputError.of({"Idempotency-Key": "this key was already used for a different request"})
 
 
-def _digest(value: object) -> str:
+def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

@@ -1,6 +1,5 @@
 """Replies as the rows of a CSV or Parquet file."""
 
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from pydantic_core import to_json
 
 from claimtriage.errors import InputError
 from claimtriage.service.assessment import Assessment
+from claimtriage.service.sheets import check_out, write_whole
 
 NUMBERS = "fraud_probability", "threshold", "expected_saving", "base_log_odds", "other_log_odds"
 NESTED = "reasons", "false_positive", "similar_claims", "signals", "warnings"  # written as JSON text
@@ -17,18 +17,12 @@ _NAMES = "claim_id", "fraud_probability", "decision", *(n for n in Assessment.__
 # `rule` comes last, so that programs which read the columns by position keep working.
 COLUMNS = {name: pl.Float64 if name in NUMBERS else pl.String for name in sorted(_NAMES, key="rule".__eq__)}
 RECORDED = COLUMNS | {"decision_id": pl.String, "revision": pl.Int64}
-FORMULA = r"^([=@\t\r]|[+-](?:$|.*[^0-9.]))"  # what a spreadsheet would run; a signed number is safe
 
 
-def check_out(out: Path, source: Path) -> None:
-    if out.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out must end in .csv or .parquet, not {out.name!r}")
+def check_scores_out(out: Path, source: Path) -> None:
+    check_out(out)
     if out.exists() and source.exists() and out.samefile(source):
         raise InputError("--out is the file to score; choose another name")
-    if out.is_dir():
-        raise InputError(f"--out must name a file, and {out} is a folder")
-    if not out.parent.is_dir():
-        raise InputError(f"there is no folder {out.parent}")
 
 
 def as_sheet(replies: Sequence[Mapping[str, Any]], columns: Mapping[str, Any] = COLUMNS) -> pl.DataFrame:
@@ -39,18 +33,12 @@ def as_sheet(replies: Sequence[Mapping[str, Any]], columns: Mapping[str, Any] = 
 
 
 def write_sheets(sheets: Iterable[pl.DataFrame], out: Path) -> int:
-    """Write `out` whole or not at all, with one sheet in memory at a time. Returns how many are to investigate."""
-    investigated = 0
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".claimtriage-") as folder:
-        parts: list[Path] = []
-        for sheet in sheets:
-            investigated += int((sheet["decision"] == "investigate").sum())
-            parts.append(Path(folder, f"{len(parts)}.arrow"))
-            sheet.write_ipc(parts[-1], compression="lz4")
-        scores, draft = pl.scan_ipc(parts, glob=False), Path(folder, "scores")
-        if out.suffix.lower() == ".csv":
-            scores.with_columns(pl.col("claim_id", "rule").str.replace(FORMULA, "'$1")).sink_csv(draft)
-        else:
-            scores.sink_parquet(draft)
-        draft.replace(out)
-    return investigated
+    """Returns how many claims are to investigate."""
+    investigated: list[int] = []
+
+    def counted(sheet: pl.DataFrame) -> pl.DataFrame:
+        investigated.append(int((sheet["decision"] == "investigate").sum()))
+        return sheet
+
+    write_whole(map(counted, sheets), out, mode=0o666)  # another system's user is likely to fetch it
+    return sum(investigated)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 
-import numpy as np
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection
 
@@ -25,8 +24,6 @@ from claimtriage.service.live_history import recall_and_record
 from claimtriage.service.rationing import admit_alerts
 from claimtriage.service.retries import Retry
 from claimtriage.store import cases, claims, idempotency, versions
-
-NO_ALERTS = np.zeros(0)
 
 
 @dataclass(slots=True)
@@ -67,13 +64,13 @@ def score_and_record(
     deployment: Deployment,
     submissions: Sequence[Submission],
     *,
-    coming: Floats = NO_ALERTS,
+    coming: Floats | None = None,
     now: datetime | None = None,
     before_commit: Callable[[], None] = lambda: None,
 ) -> Scored:
     """When this returns, every reply is on disk. A bad claim gets its own error and spoils no other.
 
-    `coming` is the worth of alerts that are known to follow today, for which capacity is kept.
+    For a part of a file, `coming` is the worth of its later alerts, for which capacity is kept.
     """
     with deployment.database.write() as connection:
         pulse = versions.pulse(connection)
@@ -98,7 +95,7 @@ class Batch:
     """The steps of `score_and_record`, and what each leaves for the next."""
 
     def __init__(
-        self, connection: Connection, live: Live, pulse: versions.Pulse, size: int, coming: Floats, now: datetime
+        self, connection: Connection, live: Live, pulse: versions.Pulse, size: int, coming: Floats | None, now: datetime
     ) -> None:
         self.connection, self.live, self.schema = connection, live, live.model.schema
         self.pulse, self.sequence, self.coming = pulse, pulse.last_sequence, coming

@@ -116,7 +116,9 @@ def _sqlite(address: sa.URL) -> sa.Engine:
         if not path.stat().st_size:
             path.chmod(0o600)  # the write-ahead log takes the same mode
         _use_write_ahead_log(connection)
-        connection.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA cache_size=-16000")
+        connection.executescript(
+            "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON; PRAGMA cache_size=-16000"
+        )
 
     return engine
 

@@ -106,6 +106,8 @@ class Duplicates:
             days = np.where(facts[:, TIME] > OLDEST, (filed.facts[owners, TIME] - facts[:, TIME]) / DAY, np.nan)
             ratios = filed.facts[owners, AMOUNT] / facts[:, AMOUNT]
         for owner, sequence, gap, ratio in zip(owners.tolist(), sequences, days, ratios, strict=True):
+            if sequence not in earlier:  # erased a moment ago
+                continue
             claim_id, other = earlier[sequence]
             likeness, differences = self._compare(claims[owner], other)
             if likeness >= ALIKE:
