@@ -21,14 +21,21 @@ MAX_DEPTH = 40
 _TRUTHS = {"true": True, "false": False}  # a Boolean column is a category, and any text would count as true
 
 
+@dataclass(frozen=True)
+class WatchList:
+    """Folded values. simpleeval would look through a bare set, value by value, each time that it is named."""
+
+    values: frozenset[str]
+
+
 def _same(one: Any, other: Any) -> bool:
     """The category "12" is the number 12, as it is in a claim."""
     return one == other if isinstance(one, str) == isinstance(other, str) else as_text(one) == as_text(other)
 
 
 def _among(value: Any, choices: Any) -> bool:
-    if isinstance(choices, frozenset):  # a watch list
-        return as_text(value) in choices
+    if isinstance(choices, WatchList):
+        return as_text(value) in choices.values
     return value in choices if isinstance(choices, str) else any(_same(value, choice) for choice in choices)
 
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 
 from claimtriage.claims.values import fold
 from claimtriage.console.visitors import Fields
+from claimtriage.decision.edits import SETTINGS, SHARES
 from claimtriage.errors import InputError
 
 LONG_LIST = 200  # a longer one stays out of the form, and is edited by what goes on and comes off it
-NUMBERS = "investigation", "average_claim", "recovery_rate", "audit_share", "capacity", "due_days"
-PERCENTS = "recovery_rate", "audit_share"
+NUMBERS = [name for name in SETTINGS if name != "observe"]
 
 
 class RuleRow(NamedTuple):
@@ -81,7 +81,7 @@ class PolicyForm:
             rows = [at for at, row in enumerate(self.lists) if name == f"lists.{row.name}" and not row.remove]
             if rows:
                 placed[f"lists.{rows[0]}.{'name' if cause.startswith('the name') else 'values'}"] = cause
-            elif name in PERCENTS:
+            elif name in SHARES:
                 placed[name] = f"give a percentage {'from 0' if name == 'audit_share' else 'above 0 and up'} to 100"
             else:
                 placed[fields.get(name, name)] = cause
@@ -94,7 +94,7 @@ def _rows(form: Fields, kind: str, parts: tuple[str, ...]) -> list[list[str]]:
 
 
 def _written(name: str, value: float | None) -> str:
-    return "" if value is None else f"{value * (100 if name in PERCENTS else 1):.10g}"
+    return "" if value is None else f"{value * (100 if name in SHARES else 1):.10g}"
 
 
 def _read(name: str, text: str, before: float | None) -> object:
@@ -105,6 +105,6 @@ def _read(name: str, text: str, before: float | None) -> object:
         number = float(text)
     except ValueError:
         return text or None
-    if name in PERCENTS:
+    if name in SHARES:
         return round(number / 100, 12)
     return int(number) if name == "capacity" and number.is_integer() else number

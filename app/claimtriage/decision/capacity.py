@@ -24,6 +24,8 @@ class Room:
 
     def admit(self, worths: Floats) -> Flags:
         """An alert gets in if there will be room for it after all the better ones that the day is expected to bring."""
+        if self.left <= 0:
+            return np.isinf(worths)
         in_hand = worths if self.coming is None else np.concatenate([worths, self.coming])
         better = np.argsort(np.argsort(-in_hand, kind="stable"))[: len(worths)].astype(np.float64)
         unseen = self._still_expected() - len(in_hand)

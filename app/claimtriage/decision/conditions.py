@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from claimtriage.claims import notation
-from claimtriage.claims.expressions import Expression
+from claimtriage.claims.expressions import Expression, WatchList
 from claimtriage.claims.values import DAY, Column, Kind, Value
 
 NO, UNKNOWN, YES = -1, 0, 1  # so that `and` is the least, `or` the greatest, and `not` the negative
@@ -24,7 +24,7 @@ class Condition:
         self,
         text: str,
         columns: Mapping[str, Column],
-        lists: Mapping[str, frozenset[str]],
+        lists: Mapping[str, WatchList],
         example: Mapping[str, Value],
     ) -> None:
         """A ValueError gives the cause of a refusal. `example` shows up tests that mix text and numbers."""

@@ -19,6 +19,7 @@ MAX_LISTS = 50
 MAX_LISTED = 50_000  # in all lists together
 MAX_FAULTS = 20
 SETTINGS = "investigation", "average_claim", "recovery_rate", "audit_share", "observe", "capacity", "due_days"
+SHARES = "recovery_rate", "audit_share"
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -120,7 +121,7 @@ def read_values(name: str, values: list[object]) -> list[str]:
 def differences(before: Policy, after: Policy) -> list[str]:
     """A phrase for each change. Lists' values are counted, not shown."""
     settings = ((name, getattr(before, name), getattr(after, name)) for name in SETTINGS)
-    found = [f"{name} from {in_words(old)} to {in_words(new)}" for name, old, new in settings if old != new]
+    found = [_moved(name, old, new) for name, old, new in settings if old != new]
     had, has = ({rule.name: rule for rule in policy.rules} for policy in (before, after))
     for name in had | has:
         if had.get(name) != has.get(name):
@@ -141,14 +142,19 @@ def differences(before: Policy, after: Policy) -> list[str]:
 def in_words(setting: float | bool | None) -> str:
     if isinstance(setting, bool):
         return "on" if setting else "off"
-    return "no limit" if setting is None else f"{setting:,.15g}"
+    return "no limit" if setting is None else f"{setting:,.12g}"
+
+
+def _moved(name: str, old: Any, new: Any) -> str:
+    was, now = (f"{in_words(100 * value)}%" if name in SHARES else in_words(value) for value in (old, new))
+    return f"{name.replace('_', ' ')} from {was} to {now}"
 
 
 def _explain(fault: Mapping[str, Any]) -> tuple[str, str]:
     where = ".".join(_shown(part) for part in fault["loc"] if part != "[key]")
     if fault["type"] == "extra_forbidden":
         return where, _unknown(fault["loc"][-1], WrittenRule)
-    if fault["type"] in ("missing", "string_too_short"):
+    if fault["type"] in ("missing", "string_too_short") or fault["input"] is None:
         return where, "must be given"
     if fault["type"] == "model_type":
         return where, "a rule has a name, a condition under 'when', and a decision"

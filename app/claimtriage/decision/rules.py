@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from claimtriage.claims.expressions import WatchList
 from claimtriage.claims.schema import Claim, Schema
 from claimtriage.claims.values import Column, Kind, Value, fold
 from claimtriage.decision.conditions import Condition
@@ -23,7 +24,7 @@ class RuleBook:
     """A policy's rules as one model's schema reads them. One that it cannot read is in `faults`, and never applies."""
 
     def __init__(self, rules: Sequence[Rule], lists: Mapping[str, Sequence[str]], schema: Schema) -> None:
-        folded = {name: frozenset(map(fold, values)) for name, values in lists.items()}
+        folded = {name: WatchList(frozenset(map(fold, values))) for name, values in lists.items()}
         names = schema.by_any_name | {PROBABILITY: Column(PROBABILITY, Kind.NUMBER)}
         example = {name: schema.profiles[c.name].typical for name, c in names.items() if c.name in schema.profiles}
         self._rules: list[tuple[Rule, Condition]] = []

@@ -1,7 +1,7 @@
 """Stored decisions made again under some policy, in the batches and the order in which they first were."""
 
-from collections import deque
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -17,6 +17,8 @@ from claimtriage.decision.capacity import Tally
 from claimtriage.decision.policy import Policy
 from claimtriage.decision.rules import Rule, RuleBook, first_rules
 from claimtriage.decision.rulings import Facts, Rationing, Ruling, rule_on
+
+_NOTHING = np.zeros(0)
 
 
 class Stored(NamedTuple):
@@ -65,16 +67,16 @@ def run_trial(policy: Policy, book: RuleBook, secret: bytes, period: Period) -> 
     holding = book.holding([one.claim for one in stored], period.probabilities.tolist())
     rules = first_rules(holding, len(stored))
     facts = _facts(policy, period, rules)
-    tally, events = Tally(policy.capacity, period.earlier_counts, period.earlier_worths), deque(period.events)
+    tally = Tally(policy.capacity, period.earlier_counts, period.earlier_worths)
     held: set[str] = set()
     rulings: list[Ruling] = []
-    for (day, moment), batch in groupby(stored, _batch):
-        first, *others = batch
-        while events and events[0].at <= first.at:
-            event = events.popleft()
+    applied = 0
+    for first, size, known in _batches(period, rationed=policy.capacity is not None):
+        for event in period.events[applied:known]:
             (held.add if event.holds else held.discard)(event.claim_id)
-        rationing = Rationing(secret, partial(tally.admit, day, None if moment else np.zeros(0)))
-        rulings += rule_on(policy, facts[len(rulings) : len(rulings) + 1 + len(others)], held, rationing)
+        applied = known
+        rationing = Rationing(secret, partial(tally.admit, day_of(first.at), _NOTHING if first.in_file else None))
+        rulings += rule_on(policy, facts[len(rulings) : len(rulings) + size], held, rationing)
     return Trial(rulings, rules, holding)
 
 
@@ -82,9 +84,21 @@ def day_of(moment: datetime) -> int:
     return int(moment.timestamp() // DAY)
 
 
-def _batch(one: Stored) -> tuple[int, datetime | None]:
-    """A batch's decisions share their time. A file's chunks knew what was coming, so they count as one batch."""
-    return day_of(one.at), None if one.in_file else one.at
+def _batches(period: Period, rationed: bool) -> Iterator[tuple[Stored, int, int]]:
+    """Each batch's first decision, its size, and how many events came before it.
+
+    A batch's decisions share their time. A file's chunks knew what was coming, so they count as one batch. With no
+    capacity it does not matter where batches ended, and all that lies between two events is decided at once.
+    """
+    times = [event.at for event in period.events]
+
+    def batch(one: Stored) -> object:
+        if not rationed:
+            return bisect_right(times, one.at)
+        return one.at.date() if one.in_file else one.at
+
+    for _, (first, *others) in groupby(period.decisions, batch):
+        yield first, 1 + len(others), bisect_right(times, first.at)
 
 
 def _facts(policy: Policy, period: Period, rules: Sequence[Rule | None]) -> list[Facts]:

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import date
 from typing import Annotated
 
@@ -142,6 +141,8 @@ def _some_of(schema: Schema, payload: dict[str, object], columns: Collection[str
     claim: Claim = {}
     payload = schema.restated(payload)
     for name in columns:
-        with suppress(ValueError):
+        try:
             claim[name] = schema.by_name[name].read(payload.get(name))
+        except ValueError:
+            claim[name] = None
     return claim

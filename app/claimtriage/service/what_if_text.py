@@ -47,9 +47,9 @@ def rule_counts(tried: WhatIf) -> list[dict[str, str]]:
     return [
         {
             "rule": name,
-            "decides under live": f"{live[name]['decides']:,}" if name in live else "-",
-            "decides under draft": f"{draft[name]['decides']:,}" if name in draft else "-",
-            "holds under draft": f"{draft[name]['holds']:,}" if name in draft else "-",
+            "decided, live": f"{live[name]['decides']:,}" if name in live else "-",
+            "decided, draft": f"{draft[name]['decides']:,}" if name in draft else "-",
+            "matched, draft": f"{draft[name]['holds']:,}" if name in draft else "-",
         }
         for name in draft | live
     ]
