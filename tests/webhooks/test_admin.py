@@ -69,6 +69,7 @@ def test_an_admin_manages_webhooks_by_command(site):
         "claims.invalid/hush",
         "ftp://claims.invalid/hush",
         "https://",
+        "https://claims..invalid/hush",
         "https://claims.invalid:99999/hush",
         "https://claims.invalid/hush\r\nx: y",
         "https://claims.invalid/hush\0",

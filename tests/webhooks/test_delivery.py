@@ -131,6 +131,12 @@ def test_no_redirect_or_proxy_is_followed(receiver, monkeypatch):
         assert (len(receiver.posts), elsewhere.posts) == (1, [])
 
 
+def test_unreadable_authorities_are_named(receiver, monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    monkeypatch.setattr(courier, "_trust", courier._trust.__wrapped__)
+    assert "SSL_CERT_FILE" in post(receiver).error
+
+
 def test_an_endless_answer_is_not_read_to_its_end(receiver, monkeypatch):
     monkeypatch.setattr(courier, "ANSWER_SECONDS", 600)
 

@@ -1,11 +1,10 @@
 """Take a file of verdicts: check all of it, then store it a chunk at a time."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -13,16 +12,15 @@ from claimtriage.claims.formats import FormatOptions
 from claimtriage.claims.schema import is_id
 from claimtriage.claims.values import quote
 from claimtriage.service.accountability.erased import erased_among
+from claimtriage.service.chunks import parts, write_a_chunk
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.verdict_files import VerdictFile, read_verdict_file
 from claimtriage.service.verdicts import Feedback, as_label, store_verdicts
-from claimtriage.service.webhooks import BREATH_SECONDS
 from claimtriage.store import cases, labels
 
 CHUNK = 1_000
 DETAILS = "verdict", "note", "recovered_amount", "fraud_kind"
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -55,19 +53,19 @@ def import_verdicts(
     taken = Taken(file.blank, file.unread)
     with database.read() as connection:
         rows = [
-            row for part in _parts(list(file.rows)) for row in _resolve(connection, file, part, taken, skip_unknown)
+            row
+            for part in parts(list(file.rows), CHUNK)
+            for row in _resolve(connection, file, part, taken, skip_unknown)
         ]
     rows = _one_for_each_claim(rows, file, taken)
-    file.refuse_faults(
-        "; --skip-unknown leaves out those that name nothing stored" if taken.unknown_rows and not skip_unknown else ""
-    )
-    for part in _parts(rows):
+    may_skip = taken.unknown_rows and not skip_unknown
+    file.refuse_faults("; --skip-unknown leaves out those that name nothing stored" if may_skip else "")
+    for part in parts(rows, CHUNK):
         before = taken.stored
-        with database.write() as connection:
+        with write_a_chunk(database) as connection:
             _store(connection, part, author, taken)
         if taken.stored > before:  # or a live batch would have all these labels to index
             catch_up(database, model)
-        time.sleep(BREATH_SECONDS)
     return taken
 
 
@@ -133,7 +131,3 @@ def _store(connection: Connection, rows: Sequence[_Row], author: str, taken: Tak
 
 def _says_as_much(verdict: labels.Given, feedback: Feedback) -> bool:
     return all(getattr(feedback, name) in (None, said) for name, said in zip(verdict._fields, verdict, strict=True))
-
-
-def _parts(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    return (items[start : start + CHUNK] for start in range(0, len(items), CHUNK))

@@ -4,10 +4,11 @@ import asyncio
 import ssl
 import time
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 import httpx
@@ -28,6 +29,10 @@ class Attempt(NamedTuple):
 
 def post_all(url: str, secret: str, bodies: Mapping[str, str], began: float | None = None) -> dict[str, Attempt]:
     """The attempts by message id. What had not started when the time was up, or the endpoint down, is left out."""
+    try:
+        _trust()
+    except OSError:
+        return dict.fromkeys(islice(bodies, 1), Attempt("the authorities in SSL_CERT_FILE cannot be read", down=True))
     last_start = None if began is None else began + START_SECONDS
     return asyncio.run(_post_all(httpx.URL(url), Webhook(secret), bodies, last_start))
 
@@ -44,7 +49,7 @@ async def _post_all(
             for message_id, body in waiting:
                 if last_start is not None and time.time() > last_start:
                     return
-                attempts[message_id] = await _post(transport, _signed(url, signer, message_id, body))
+                attempts[message_id] = await _post(transport, partial(_signed, url, signer, message_id, body))
                 if attempts[message_id].down:
                     return
 
@@ -66,11 +71,11 @@ def _signed(url: httpx.URL, signer: Webhook, message_id: str, body: str) -> http
     return httpx.Request("POST", url, headers=headers, content=body)
 
 
-async def _post(transport: httpx.AsyncHTTPTransport, request: httpx.Request) -> Attempt:
+async def _post(transport: httpx.AsyncHTTPTransport, request: Callable[[], httpx.Request]) -> Attempt:
     deadline = asyncio.get_running_loop().time() + ANSWER_SECONDS
     try:
         async with asyncio.timeout_at(deadline):
-            response = await transport.handle_async_request(request)
+            response = await transport.handle_async_request(request())
     except (httpx.TransportError, OSError, UnicodeError) as error:
         return Attempt(_cause(error), down=True)
     # The status is the answer. A short body is read only so that the connection can be used again.
@@ -95,7 +100,8 @@ def _cause(error: BaseException) -> str:
         if isinstance(root, ssl.SSLCertVerificationError):
             return f"its certificate is not trusted: {root.verify_message}"
         root = root.__cause__ or root.__context__
-    return "could not connect" if isinstance(error, httpx.ConnectError) else "the connection broke before an answer"
+    unreached = isinstance(error, httpx.ConnectError | UnicodeError)  # the second is a host name that cannot be encoded
+    return "could not connect" if unreached else "the connection broke before an answer"
 
 
 @cache

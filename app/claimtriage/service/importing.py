@@ -25,7 +25,7 @@ from claimtriage.service.indexing import catch_up
 from claimtriage.store import claims, labels, versions
 from claimtriage.store.database import Database
 
-CHUNK = 2_000  # small, so that live scoring gets the write lock in between
+CHUNK = 1_000  # small, so that live scoring gets the write lock in between
 
 
 @dataclass(frozen=True)

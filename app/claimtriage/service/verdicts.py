@@ -78,8 +78,7 @@ def record_verdict(
         now = now or datetime.now(UTC)
         label = as_label(feedback, claim_id, decision_id, caller.name, now)
         if not verdicts or not _repeats(connection, verdicts[-1], label):
-            cases.close(connection, claim_id, now, by=caller.name)
-            store_verdicts(connection, [label], now)
+            store_verdicts(connection, [label], now, by=caller.name)
             verdicts = _verdicts(connection, claim_id)
         if retry:
             idempotency.add(connection, [idempotency.Receipt(*retry, verdicts[-1].id)])
@@ -91,12 +90,12 @@ def as_label(feedback: Feedback, claim_id: str, decision_id: str | None, author:
     return labels.NewLabel(claim_id, "verdict", feedback.verdict, now.timestamp(), now, author, *details)
 
 
-def store_verdicts(connection: Connection, new: Sequence[labels.NewLabel], now: datetime) -> None:
+def store_verdicts(
+    connection: Connection, new: Sequence[labels.NewLabel], now: datetime, by: str | None = None
+) -> None:
     """Every verdict comes this way: it is stored, closes its claim's case, and is announced."""
     labels.add(connection, new)
-    for claim_id, status in cases.statuses(connection, [label.claim_id for label in new]).items():
-        if status == "open":
-            cases.close(connection, claim_id, now)
+    cases.close_all(connection, [label.claim_id for label in new], now, by)
     announce_verdicts(connection, new, now)
 
 

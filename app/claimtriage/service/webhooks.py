@@ -1,6 +1,7 @@
 """What an admin does with webhooks: add, list, test and remove them, and send again what failed."""
 
 import ipaddress
+import re
 import secrets
 import time
 from base64 import b64encode
@@ -14,16 +15,17 @@ from sqlalchemy import Connection
 
 from claimtriage.errors import ConflictError, InputError, NotFoundError
 from claimtriage.service.announcing import Event, compose
+from claimtriage.service.chunks import write_a_chunk
 from claimtriage.store import outbox, webhooks
 from claimtriage.store.database import Database
 
 MAX_WEBHOOKS = 20
 CHUNK = 2_000
-BREATH_SECONDS = 0.02  # SQLite keeps no queue for its write lock, so scoring needs a gap in which to take it
+_is_host = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?|\[.+\]").fullmatch
 
 
 class NewWebhook(BaseModel):
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"url": "http://localhost:9000/hook"}]})
+    model_config = ConfigDict(extra="forbid")
 
     url: str
     events: Annotated[list[Event], Field(min_length=1, max_length=10)] = ["alert", "verdict"]
@@ -122,6 +124,8 @@ def checked_url(text: str, allow_http: bool) -> str:
         url = HttpUrl(text)
     except ValidationError as error:
         raise InputError.of({"url": error.errors()[0]["msg"]}) from None
+    if not _is_host(url.host or ""):
+        raise InputError.of({"url": "its host is not a name or an address"})
     if url.scheme == "http" and not allow_http and not _is_loopback(url.host or ""):
         raise InputError.of({"url": "plain http is for this machine only; use https, or allow it with allow_http"})
     return str(url)
@@ -157,7 +161,6 @@ def _moment(due_at: float) -> datetime | None:
 def _in_chunks(database: Database, step: Callable[[Connection], int]) -> int:
     total, done = 0, CHUNK
     while done == CHUNK:
-        with database.write() as connection:
+        with write_a_chunk(database) as connection:
             total += (done := step(connection))
-        time.sleep(BREATH_SECONDS)
     return total
