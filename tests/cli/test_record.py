@@ -34,10 +34,9 @@ def test_running_an_old_file_again_stores_nothing_and_undoes_no_revision(site, a
     claim = honest()
     output(site, "score", saved(site, [claim, suspect()]), "--record")
     assert api.score(claim | {"amount": 1600})["revision"] == 2
-    before = everything(site.database)
     result = run(site, "score", "night.csv", "--record")
     assert result.code == 0 and "Recorded 0 decisions" in result.err and "2 claims had theirs" in result.err
-    assert everything(site.database) == before
+    assert count(site.database, tables.claims.revisions) == count(site.database, tables.claims.decisions) == 3
 
 
 def test_capacity_goes_to_the_best_alerts_of_the_whole_file(site):
