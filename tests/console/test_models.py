@@ -11,7 +11,7 @@ from claimtriage.store import jobs as stored_jobs
 from tests.support.claims import honest, suspect, without
 from tests.support.commands import output
 from tests.support.servers import serving, wait_until
-from tests.versions.rivals import damage, train_rival
+from tests.versions.rivals import damage, rival_table, train_rival
 
 PAGE = "/console/models"
 
@@ -24,7 +24,7 @@ def rival(tmp_path_factory):
 def open_page(browse, api):
     page = browse(api)
     page.on("dialog", lambda dialog: dialog.accept())
-    page.goto(PAGE)
+    assert page.goto(PAGE).ok
     return page
 
 
@@ -38,15 +38,19 @@ def test_from_no_model_to_a_retrained_challenger(empty_site, rival, browse, insp
         expect(page.get_by_text("There is no model yet")).to_be_visible()
         inspect_page(page, "models-empty")
         output(empty_site, "train", rival.table, "--spec", rival.spec)
+        rival_table(seed=1, first_day=datetime(2024, 1, 1)).write_csv(empty_site.folder / "later.csv")
+        output(empty_site, "import", "later.csv")
         page.reload()
         press(page, "Retrain")
         expect(page.get_by_role("progressbar")).to_be_visible()
-        inspect_page(page, "models-retraining")
         expect(page.get_by_text("It made version 2.")).to_be_visible(timeout=600_000)
         [job] = api.read("/retraining")
         expect(page.get_by_role("region", name="Version 2 as challenger")).to_contain_text(
             job["result"]["challenge"]["summary"]
         )
+        sides = [job["result"]["challenge"][side]["roc_auc"] for side in ("champion", "challenger")]
+        shown = page.get_by_role("row", name="ROC-AUC").first.get_by_role("cell")
+        expect(shown).to_have_text([f"{figure:.3f}" for figure in sides])
         inspect_page(page, "models-retrained")
         page.get_by_role("link", name="Card of version 2").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("2")
@@ -64,7 +68,9 @@ def test_shadow_promote_and_roll_back(api, site, rival, browse, inspect_page):
 
     press(page, "Promote version 2")
     expect(page.get_by_role("alert")).to_contain_text("would refuse 1 of the latest 5 claims (channel is missing in 1)")
-    expect(page.get_by_role("row", name="Estimated savings")).to_contain_text("−200")
+    expect(page.get_by_role("row", name="Estimated savings")).to_contain_text(
+        "−400"
+    )  # one verdict stands for two cases
     page.get_by_text("The latest decisions that would change").click()
     expect(page.get_by_role("row", name="<b>7</b>")).to_contain_text("accept")
     inspect_page(page, "models-full")
@@ -75,7 +81,6 @@ def test_shadow_promote_and_roll_back(api, site, rival, browse, inspect_page):
     assert api.score(without(honest(channel="post"), "cover"))["model_version"] == "2"
     press(page, "Roll back to version 1")
     expect(page.get_by_role("alert")).to_contain_text("cover is missing in 1")
-    inspect_page(page, "models-refused")
     press(page, "Roll back anyway")
     expect(page.get_by_role("row", name="Rolled back to version 1")).to_contain_text("Forced")
     assert api.score(honest())["model_version"] == "1"

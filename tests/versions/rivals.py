@@ -1,30 +1,25 @@
-"""A second synthetic model, and ways to put a version at a disadvantage."""
+"""A second synthetic model, and a way to damage a version."""
 
-from dataclasses import replace
-from datetime import UTC, datetime
 
 import polars as pl
 
-from claimtriage.decision.policy import POLICY
 from claimtriage.model.bundle import MODEL
-from claimtriage.store import tables, versions
+from claimtriage.store import tables
 from tests.support import claims, commands
 
 
+def rival_table(**options):
+    """Its frauds follow `channel`, a column that the usual table lacks, and it has no `make` or `cover`."""
+    row = pl.int_range(600)
+    channel = pl.when(row % 4 == 0).then(pl.lit("web")).otherwise(pl.lit("post"))
+    fraud = (row % 4 == 0) & (row % 3 > 0) | (row % 23 == 0)
+    return claims.synthetic_table(600, **options).with_columns(channel=channel, fraud=fraud).drop("make", "cover")
+
+
 def train_rival(folder):
-    """Its frauds follow `channel`, a column that the other never had, and it has no `make` or `cover`."""
-    table = claims.synthetic_table(600).with_columns(channel=pl.when(pl.int_range(600) % 4 == 0).then(pl.lit("web")))
-    fraud = (pl.col("channel") == "web") & (pl.int_range(600) % 3 > 0) | (pl.int_range(600) % 23 == 0)
-    table = table.with_columns(pl.col("channel").fill_null("post")).with_columns(fraud=fraud).drop("make", "cover")
-    table.write_csv(folder / "claims.csv")
+    rival_table().write_csv(folder / "claims.csv")
     (folder / "spec.toml").write_text(f'{claims.SPEC}\n[model]\nmembers = ["logistic"]')
     return commands.train(folder / "claims.csv", folder / "spec.toml", folder)
-
-
-def set_policy(site, **changes):
-    policy = POLICY.validate_python(replace(site.live().policy, **changes))
-    with site.database.write() as connection:
-        versions.add_policy(connection, policy, "test", datetime.now(UTC))
 
 
 def damage(site, version):

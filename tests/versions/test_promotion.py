@@ -7,15 +7,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from claimtriage.decision.rules import Rule
 from claimtriage.service import versions
 from claimtriage.service.scoring import Submission, score_and_record
 from tests.history.clinic import CALLER, send
 from tests.processes.test_serve import a_client_of_each_worker
 from tests.support.claims import honest, suspect, without
 from tests.support.commands import output, printed_json, run
+from tests.support.past import set_policy
 from tests.support.servers import Client, Process, bearer, body, problem, serving, wait_until
-from tests.versions.rivals import damage, set_policy
+from tests.versions.rivals import damage
 
 sqlite_only = pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
 
@@ -76,10 +76,10 @@ def test_traffic_from_over_a_week_before_the_latest_does_not_count(site, rival):
 
 @sqlite_only
 def test_a_version_that_cannot_apply_a_rule_is_not_promoted(api, site, rival):
-    set_policy(site, rules=(Rule("no Fords", "make == 'Ford'"),))
+    set_policy(site, rules=[{"name": "no Fords", "when": "make == 'Ford'"}])
     site.install(rival)
     assert "cannot apply the rule 'no Fords'" in problem(api.post("/models/2/promote"), 409)
-    set_policy(site, rules=())
+    set_policy(site, rules=[])
     body(api.post("/models/2/promote"))
 
 

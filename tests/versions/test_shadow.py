@@ -17,8 +17,8 @@ from tests.history.clinic import judge, send
 from tests.support.claims import INVESTIGATION, RECOVERY_RATE, honest, suspect, without
 from tests.support.commands import output, run
 from tests.support.databases import count, rows
+from tests.support.past import set_policy
 from tests.support.servers import Site, at_once, body, fresh_site, problem, wait_until
-from tests.versions.rivals import set_policy
 
 sqlite_only = pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
 

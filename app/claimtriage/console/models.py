@@ -1,7 +1,6 @@
 """Model versions: compare, retrain, shadow, promote and roll back."""
 
 from contextlib import suppress
-from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
@@ -104,9 +103,9 @@ def _page(
         for at, one in enumerate(listed)
         if every or at < LATEST or one["live"] or one["rollback"] or one is challenger
     ]
-    shadow: Any = None
+    shadow = None
     with suppress(NotFoundError):
-        shadow = challenger and shadows.shadow_result(deployment, int(challenger["version"]))
+        shadow = shadows.shadow_result(deployment, int(challenger["version"])) if challenger else None
     serving = versions.live_model(deployment) and deployment.live().model_version
     return render(
         request,

@@ -47,9 +47,9 @@ def every(connection: sa.Connection) -> Sequence[Row]:
     return connection.execute(sa.select(shadows).order_by(shadows.c.id)).all()
 
 
-def update(connection: sa.Connection, seen: Row, **changes: Any) -> bool:
+def update(connection: sa.Connection, seen: Row, taken_until: datetime | None, changes: dict[str, Any]) -> bool:
     """False if the shadow has been stopped, or another worker has taken or moved it, since it was seen."""
-    same = shadows.update().filter_by(id=seen.id, reached=seen.reached, taken_until=seen.taken_until)
+    same = shadows.update().filter_by(id=seen.id, reached=seen.reached, taken_until=taken_until)
     return bool(connection.execute(same.where(_RUNNING).values(changes)).rowcount)
 
 

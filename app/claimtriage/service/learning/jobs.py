@@ -127,8 +127,11 @@ def _watch(database: Database, job_id: int, process: subprocess.Popen[bytes]) ->
 
 
 def _note(database: Database, job_id: int, **changes: Any) -> bool:
-    with database.write() as connection:
-        return jobs.update(connection, job_id, seen_at=datetime.now(UTC), **changes)
+    """One statement, outside the write lock: training could keep this thread from the GIL while scoring waited."""
+    with database.read() as connection:
+        running = jobs.update(connection, job_id, seen_at=datetime.now(UTC), **changes)
+        connection.commit()
+    return running
 
 
 def _job(row: jobs.Row) -> Job:

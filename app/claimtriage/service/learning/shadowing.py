@@ -18,7 +18,7 @@ from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.learning.fitness import accept, never_stored
 from claimtriage.service.learning.rewinding import Rewound, changed_since
-from claimtriage.store import shadows, traffic, versions
+from claimtriage.store import events, shadows, traffic, versions
 
 CPU_SHARE = 0.1  # of one core, for the whole deployment
 AT_ONCE, A_TURN = 32, 512  # decisions
@@ -51,20 +51,22 @@ def score_shadow(deployment: Deployment) -> bool:
             return False
         if not deployment.shadow or deployment.shadow[1] != shadow.version:
             deployment.shadow = deployment.load(connection, shadow.version)[0], shadow.version
-    model = deployment.shadow[0]
-    with database.write() as connection:
-        if not shadows.update(connection, shadow, taken_until=now + LEASE):
+        model, pulse = deployment.shadow[0], versions.pulse(connection)
+        indexed = _is_indexed(connection, model, pulse)
+        # One statement decides who has the turn, so scoring need not wait for the write lock.
+        if not shadows.update(connection, shadow, shadow.taken_until, {"taken_until": now + LEASE}):
             return False
-        taken, last = shadows.running(connection), versions.pulse(connection).last_sequence
-    assert taken is not None
-    turn = Turn(taken, model, deployment.live().model)
-    with _resting():
-        catch_up(database, model)
+        connection.commit()
+    turn = Turn(shadow, model, deployment.live().model)
+    if not indexed:
+        with _resting():
+            catch_up(database, model)
     with database.read() as connection:
         traffic.hold_still(connection)
-        more = turn.work(connection, last)
+        more = turn.work(connection, pulse.last_sequence)
     with database.write() as connection:
-        if shadows.update(connection, taken, reached=turn.reached, tally=turn.tally.model_dump(), taken_until=None):
+        done = {"reached": turn.reached, "tally": turn.tally.model_dump(), "taken_until": None}
+        if shadows.update(connection, shadow, now + LEASE, done):
             shadows.add_scores(connection, turn.scores)
     return more
 
@@ -133,6 +135,13 @@ class Turn:
             tally.live_alerts += live_alert
             tally.shared_alerts += alert and live_alert
             tally.gap += abs(probability - row.fraud_probability)
+
+
+def _is_indexed(connection: Connection, model: Model, pulse: versions.Pulse) -> bool:
+    """So it mostly is where the live version reads the same history."""
+    marks = events.marks_of(connection, [stream.id for stream in model.streams]) if model.streams else {}
+    current = [mark.sequence >= pulse.last_sequence and mark.label >= pulse.last_label for mark in marks.values()]
+    return sum(current) == len(model.streams)
 
 
 @contextmanager
