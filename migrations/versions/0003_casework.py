@@ -22,7 +22,7 @@ def upgrade() -> None:
     op.add_column("cases", sa.Column("report_reference", sa.Text()))
     _fill_cases()
     for name, columns, where in [
-        ("cases_by_due_date", ["due_at", "opening_sequence"], "status = 'open'"),
+        ("cases_by_due_date", ["status", "due_at", "opening_sequence"], "status = 'open'"),
         ("cases_by_source", ["source", "status", "due_at", "opening_sequence"], "source <> 'cost'"),
         ("cases_by_assignee", ["assignee", "closed_at", "opening_sequence"], "assignee IS NOT NULL"),
         ("closed_cases", ["closed_at", "opening_sequence"], "closed_at IS NOT NULL"),

@@ -86,8 +86,10 @@ def test_a_case_passes_only_from_its_holder_or_an_admin(site, api):
         ("admin", "handed_over", "admin"),
         ("admin", "released", None),
     ]
+    alter(site, one, source="rule", novel=True)
     api.verdict(one, "fraud")
     api.verdict(other, "legitimate", bearer(ana))
+    assert listed(api, status="closed", mark="rule") == listed(api, status="closed", mark="novel") == [one]
     assert "closed" in problem(act(api, "take", one), 409)
     assert (listed(api, status="closed"), listed(api, status="closed", assigned="mine")) == ([other, one], [one])
 
@@ -106,7 +108,7 @@ def test_a_revoked_or_idle_holder_frees_the_case_and_a_retry_takes_no_other(site
 
 @pytest.mark.parametrize("rare", [1000, 0], ids=["by the word", "down the queue"])
 def test_a_search_finds_the_beginnings_of_words(api, monkeypatch, rare):
-    monkeypatch.setattr("claimtriage.store.case_words.RARE", rare)
+    monkeypatch.setattr("claimtriage.store.queue.FEW", rare)
     first, second, third = opened(
         api,
         suspect(claim_id="CLM0042/b", amount=9000, make="Škoda", gender="Zed"),
@@ -140,3 +142,9 @@ def test_a_bad_query_is_refused_by_field(shared_api):
         assert refused_fields(shared_api.get("/cases", params={field: value})) == [field]
     for cursor in ("1.5_1", f"{10**30}_1", f"{-(10**17)}_1"):
         assert refused_fields(shared_api.get("/cases", params={"overdue": True, "cursor": cursor})) == ["cursor"]
+
+
+def test_a_whole_id_is_found_before_its_words_are_filed(shared_api, monkeypatch):
+    monkeypatch.setattr("claimtriage.service.casework.search.CHUNK", 0)
+    [claim_id] = alerts(shared_api, 1)
+    assert listed(shared_api, search=claim_id) == [claim_id]

@@ -150,7 +150,4 @@ def _page(
 
 
 def _refusal(error: TriageError | ValidationError) -> TriageError:
-    if isinstance(error, ValidationError):
-        causes = {str(e["loc"][0] if e["loc"] else "form"): e["msg"] for e in error.errors()}
-        return InputError.of({name: cause.removeprefix("Value error, ") for name, cause in causes.items()})
-    return error
+    return InputError.invalid(error.errors()) if isinstance(error, ValidationError) else error

@@ -9,8 +9,6 @@ from claimtriage.store.direct import insert_rows
 from claimtriage.store.tables.casework import case_words, cases
 from claimtriage.store.tables.claims import revisions
 
-RARE = 1_000  # so few cases are sorted more quickly than they are met on a walk down the queue
-
 Waiting = sa.Row[*tuple[Any, ...]]
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -39,11 +37,8 @@ def replace(connection: sa.Connection, words: Mapping[tuple[str, int], Collectio
 
 def holders(start: str) -> sa.Select[str]:
     """The claims with a word that begins so."""
-    return sa.select(case_words.c.claim_id).where(case_words.c.word.between(start, start + _LAST_CHARACTER))
-
-
-def is_rare(connection: sa.Connection, start: str) -> bool:
-    return connection.scalar(holders(start).offset(RARE).limit(1)) is None
+    word = case_words.c.word  # PostgreSQL's BETWEEN refuses the COLLATE that comes with each bound
+    return sa.select(case_words.c.claim_id).where(word >= start, word < start + _LAST_CHARACTER)
 
 
 def case_has(start: str) -> sa.ColumnElement[bool]:

@@ -1,6 +1,6 @@
 """Finding cases. Each order has an index, so a page costs the same however long the queue is."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +12,8 @@ from claimtriage.store.tables.access import api_keys
 from claimtriage.store.tables.casework import cases
 from claimtriage.store.tables.claims import decisions, revisions
 
+FEW = 2_000  # so many cases are sorted more quickly than a page of them is met on a walk down a long queue
+
 Row = sa.Row[*tuple[Any, ...]]  # a case, with its `holder`, its claim's `payload` and, if decided, the `reply`
 Condition = sa.ColumnElement[bool]
 Order = Literal["saving", "due", "closed"]
@@ -22,6 +24,8 @@ KEYS = {
     "closed": ("closed_at", "opening_sequence"),
 }
 
+_IDS = sa.select(cases.c.claim_id).correlate(None)
+_NOT_COST = cases.c.source != sa.literal_column("'cost'")  # the condition of the index by source
 _NOW = sa.bindparam("now", type_=cases.c.due_at.type)
 _REVOKED = sa.select(api_keys.c.name).where(api_keys.c.revoked_at.is_not(None))
 _STILL_HELD = (cases.c.held_until > _NOW) & cases.c.assignee.not_in(_REVOKED)
@@ -59,32 +63,49 @@ def find(
     connection: sa.Connection, wanted: Wanted, now: datetime, limit: int, after: Position | None = None
 ) -> Sequence[Row]:
     keys, rising = [cases.c[name] for name in KEYS[wanted.order]], wanted.order == "due"
-    conditions = _conditions(wanted)
+    few, found_words = _few(connection, wanted)
+    conditions = [
+        *_conditions(wanted),
+        *(case_words.case_has(word) for word in wanted.words if word not in found_words),
+    ]
     if after:
         conditions.append(sa.tuple_(*keys) > after if rising else sa.tuple_(*keys) < after)
-    if few := _few(connection, wanted):  # IS TRUE hides the other conditions' indexes from the planner
-        conditions = [*few, sa.and_(*conditions).is_(sa.true())]
-    chosen = sa.select(cases.c.claim_id).where(*conditions)
+    if few is not None:  # IS TRUE hides the other conditions' indexes from the planner
+        conditions = [few, sa.and_(*conditions).is_(sa.true())]
     ordered = [key if rising else key.desc() for key in keys]
-    page = chosen.order_by(*ordered).limit(limit).correlate(None)
+    page = _IDS.where(*conditions).order_by(*ordered).limit(limit)
     return connection.execute(_ROWS.where(cases.c.claim_id.in_(page)).order_by(*ordered), {"now": now}).all()
 
 
-def _few(connection: sa.Connection, wanted: Wanted) -> list[Condition]:
-    """A way to a handful of cases, where there is one."""
+def _few(connection: sa.Connection, wanted: Wanted) -> tuple[Condition | None, Collection[str]]:
+    """A way to few cases, where there is one, and the words that they are known to have."""
     if wanted.holder and not wanted.closed:
-        return [cases.c.assignee == wanted.holder, cases.c.closed_at.is_(None)]
-    rare = next((word for word in wanted.words if case_words.is_rare(connection, word)), None)
-    return [cases.c.claim_id.in_(case_words.holders(rare))] if rare else []
+        return (cases.c.assignee == wanted.holder) & cases.c.closed_at.is_(None), ()
+    for ids, words in _shortcuts(wanted):
+        if connection.scalar(ids.offset(FEW).limit(1)) is None:
+            return cases.c.claim_id.in_(ids), words
+    return None, ()
+
+
+def _shortcuts(wanted: Wanted) -> Iterator[tuple[sa.Select[str] | sa.CompoundSelect[str], Collection[str]]]:
+    """What an index finds, though not in the wanted order."""
+    status = cases.c.status == ("closed" if wanted.closed else "open")
+    for word in wanted.words:
+        yield case_words.holders(word), [word]
+    for flag in wanted.flags if wanted.order != "saving" else ():
+        yield _IDS.where(status, sa.literal_column(cases.c[flag].name)), ()
+    for source in set(wanted.sources) - {"cost"} if wanted.closed else ():
+        yield _IDS.where(status, _NOT_COST, cases.c.source == source), ()
+    if len(wanted.words) > 1:
+        yield sa.intersect(*map(case_words.holders, wanted.words)), wanted.words
 
 
 def _conditions(wanted: Wanted) -> list[Condition]:
     conditions: list[Condition] = [cases.c.closed_at.is_not(None) if wanted.closed else OPEN]
     conditions += [sa.literal_column(cases.c[flag].name) for flag in wanted.flags]
-    for source in wanted.sources:
-        conditions.append(cases.c.source == source)
-        if source != "cost":
-            conditions.append(cases.c.source != sa.literal_column("'cost'"))
+    conditions += [cases.c.source == source for source in wanted.sources]
+    if set(wanted.sources) - {"cost"} and not wanted.closed:
+        conditions.append(_NOT_COST)
     if wanted.holder:
         conditions += [cases.c.assignee == wanted.holder, _HOLDER.is_not(None)]
     if wanted.free:
@@ -95,4 +116,4 @@ def _conditions(wanted: Wanted) -> list[Condition]:
         conditions.append(cases.c.source != "audit")
     if wanted.overdue:
         conditions.append(cases.c.due_at < (cases.c.closed_at if wanted.closed else _NOW))
-    return [*conditions, *map(case_words.case_has, wanted.words)]
+    return conditions

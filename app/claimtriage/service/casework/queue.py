@@ -8,13 +8,14 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
+from claimtriage.claims.schema import is_id
 from claimtriage.errors import InputError
 from claimtriage.service.access import Caller
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.casework.search import index_words, search_words
 from claimtriage.service.casework.summaries import SOURCE_MARKS, CaseSummary, Mark, Source, live_schema, summarise
 from claimtriage.service.deployment import Deployment
-from claimtriage.store import queue
+from claimtriage.store import cases, queue
 
 MOST_SEARCH_WORDS = 8
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -40,9 +41,10 @@ class CasePage(TypedDict):
 def list_cases(deployment: Deployment, caller: Caller, query: QueueQuery) -> CasePage:
     schema, now, wanted = live_schema(deployment), datetime.now(UTC), _wanted(caller, query)
     after = _position(query.cursor, wanted.order) if query.cursor else None
-    if wanted.words and schema:
-        index_words(deployment.database, schema)
+    behind = bool(wanted.words) and (schema is None or index_words(deployment.database, schema))
     with deployment.database.read() as connection:
+        if behind and is_id(search := query.search.strip()) and cases.statuses(connection, [search]):
+            wanted = wanted._replace(words=(), claim_id=search)  # a whole id needs no index of words
         rows = queue.find(connection, wanted, now, query.limit + 1, after)
     items = [summarise(row, schema, now) for row in rows[: query.limit]]
     log_access(deployment.database, caller.name, "view queue", detail=f"{len(items)} {query.status} cases")
