@@ -133,7 +133,7 @@ def groundwork(folder, claims, text):
 def keeping_every_input():
     """Field selection would hide the inputs that it drops."""
 
-    def everything(bench, fields, progress):
+    def everything(bench, fields, *_):
         return dict.fromkeys((True, False), np.setdiff1d(np.arange(len(fields)), [bench.cluster]))
 
     with pytest.MonkeyPatch.context() as patch:

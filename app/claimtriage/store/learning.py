@@ -29,7 +29,7 @@ def read_ledger(database: Database) -> Ledger:
     received = sa.select(
         *revisions.c["sequence", "claim_id", "source", "received_at"], *decisions.c["basis", "investigation_chance"]
     ).select_from(revisions.outerjoin(decisions))
-    opened = sa.select(*cases.c["claim_id", "source", "opening_sequence", "expected_saving"])
+    opened = sa.select(*cases.c["claim_id", "opening_sequence", "expected_saving"])
     found = sa.select(*labels.c["id", "claim_id", "source", "verdict", "recorded_at"])
     return Ledger(
         _paged(database, received.where(revisions.c.sequence <= pulse.last_sequence)),

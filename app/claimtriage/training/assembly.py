@@ -80,12 +80,16 @@ class Bench:
         return self.counts * losses(self.outcomes, self.blended(trials)[2])
 
 
-def choose_columns(bench: Bench, fields: Indexes, progress: Progress) -> dict[bool, Indexes]:
+def choose_columns(
+    bench: Bench, fields: Indexes, progress: Progress, pinned: Sequence[str] = ()
+) -> dict[bool, Indexes]:
     """The inputs for additive learners (True), and for those that find interactions (False)."""
     small, columns = bench.thinned(CHOOSING_ROWS), {}
     offered = np.array([column for column in range(len(fields)) if column != bench.cluster])
     rents = np.where(np.isin(offered, bench.remembered), HISTORY_RENT, RENT)
     for learner, kind in ((LEARNERS["logistic"], "additive"), (SCOUT, "tree")):
+        if pinned and all(find(name).additive != learner.additive for name in pinned):
+            continue
         progress(f"Choosing fields for {kind} models")
         columns[learner.additive] = offered[
             choose_inputs(learner, small.examples.only(offered), fields[offered], rents, small.folds, small.seed)

@@ -1,5 +1,6 @@
 """A challenger against the live version, on claims that neither trained on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,14 +9,17 @@ import numpy as np
 from claimtriage.arrays import Flags, Floats
 from claimtriage.training.evaluation import Judged, Worth, measure
 
-Z = 1.645  # a 90% interval: luck alone promotes at most one challenger in twenty
+TAIL = 0.05  # of the interval, so luck alone promotes about one challenger in twenty at most
+DRAWS = 20_000
 LEAST_OF_EACH = 10
+
+Outcome = Literal["gain", "no_gain", "too_little_evidence"]
 
 
 @dataclass(frozen=True)
 class Challenge:
     champion_version: int
-    outcome: Literal["gain", "no_gain", "too_little_evidence"]
+    outcome: Outcome
     summary: str  # the outcome in words
     labelled: int = 0  # held-out claims with a known outcome; the figures below weigh them up to all claims
     gain: float | None = None  # the challenger's savings less the champion's, and less `unverified`
@@ -25,9 +29,13 @@ class Challenge:
     unverified: float = 0.0  # the cost of differing from the champion where no outcome can tell who is right
 
 
-def hold_out(unseen: Flags) -> Flags:
-    """The later half of the claims that the champion did not learn from. The challenger needs the earlier half."""
-    return unseen & (2 * np.cumsum(unseen) > unseen.sum())
+def hold_out(unseen: Flags, outcomes: Floats) -> Flags:
+    """The latest quarter of the outcomes that the champion did not learn from; up to half, where frauds are few.
+
+    The challenger needs the others, as they are all that it has over the champion.
+    """
+    later, frauds = (np.cumsum(counted[::-1])[::-1] for counted in (unseen, unseen & (outcomes == 1)))
+    return unseen & (later <= unseen.sum() * np.where(frauds <= 3 * LEAST_OF_EACH, 0.5, 0.25))
 
 
 def too_few(champion_version: int, outcomes: Floats) -> Challenge | None:
@@ -35,7 +43,7 @@ def too_few(champion_version: int, outcomes: Floats) -> Challenge | None:
     if min(frauds, len(outcomes) - frauds) >= LEAST_OF_EACH:
         return None
     cause = (
-        f"the later half of the outcomes that it has not learned from holds {frauds:,} frauds and "
+        f"the latest outcomes that it has not learned from hold {frauds:,} frauds and "
         f"{len(outcomes) - frauds:,} legitimate claims, and {LEAST_OF_EACH} of each are needed"
     )
     return undecided(champion_version, cause, len(outcomes))
@@ -51,26 +59,34 @@ def judge(champion_version: int, champion: Judged, challenger: Judged) -> Challe
 
     There the champion is taken to be right, so a challenger gains nothing by alerts that nobody could check.
     """
-    known, odds = ~np.isnan(champion.fraud), champion.probability
+    known = ~np.isnan(champion.fraud)
     switched = (challenger.investigated.astype(int) - champion.investigated) * champion.weights
-    gains = switched * (np.where(known, champion.fraud, odds) * champion.stakes - champion.investigation)
-    # A few legitimate claims in a row look certain, so the spread is at least what the champion's odds foretell.
-    foretold = (switched * champion.stakes) ** 2 * odds * (1 - odds)
-    gain, margin = float(gains.sum()), Z * float(max((gains**2)[known].sum(), foretold[known].sum())) ** 0.5
+    if_fraud, if_legitimate = switched * (champion.stakes - champion.investigation), -switched * champion.investigation
+    fraud = np.where(known, champion.fraud, champion.probability)
+    gains = fraud * if_fraud + (1 - fraud) * if_legitimate
+    gain, unverified = float(gains.sum()), float(0 - gains[~known].sum())
+    possible = [part[known] for part in (if_fraud, if_legitimate)]
+    low = _at_least(gains[known], possible) - unverified
+    high = -_at_least(-gains[known], [-part for part in possible]) - unverified
     ours, theirs = measure(challenger.take(known)), measure(champion.take(known))
-    figures = (
-        f"on {known.sum():,} held-out outcomes, which stand for {ours.claims:,} claims, the challenger saves "
-        f"{abs(gain):,.0f} {'more' if gain >= 0 else 'less'} "
-        f"(90% interval {gain - margin:+,.0f} to {gain + margin:+,.0f})"
+    summary = (
+        f"{'A gain' if low > 0 else 'No gain is shown'} over version {champion_version}: on {known.sum():,} held-out "
+        f"outcomes, which stand for {ours.claims:,} claims, the challenger saves {abs(gain):,.0f} "
+        f"{'more' if gain >= 0 else 'less'} (90% interval {low:+z,.0f} to {high:+z,.0f})."
     )
-    return Challenge(
-        champion_version,
-        "gain" if gain > margin else "no_gain",
-        f"{'A gain' if gain > margin else 'No gain is shown'} over version {champion_version}: {figures}.",
-        int(known.sum()),
-        gain,
-        (gain - margin, gain + margin),
-        ours,
-        theirs,
-        float(0 - gains[~known].sum()),
-    )
+    outcome: Outcome = "gain" if low > 0 else "no_gain"
+    return Challenge(champion_version, outcome, summary, int(known.sum()), gain, (low, high), ours, theirs, unverified)
+
+
+def _at_least(gains: Floats, possible: Sequence[Floats]) -> float:
+    """The lower end of the interval of a sum that rests on a few large terms, where a normal one would mislead.
+
+    Wins and losses are each a weighted count of rare events, so each gets a gamma distribution. The losses get one
+    event more, of the worse `possible` kind, as a short run without one does not show that there are none.
+    """
+    unseen = max((-part[part < 0].mean() for part in possible if (part < 0).any()), default=0.0)
+    random, totals = np.random.default_rng(0), []
+    for terms in (gains[gains > 0], np.append(-gains[gains < 0], unseen)):
+        scale = terms @ terms / terms.sum() if terms.any() else 0.0
+        totals.append(random.gamma(terms.sum() / (scale or 1), scale, DRAWS))
+    return float(np.quantile(totals[0] - totals[1], TAIL))

@@ -22,11 +22,10 @@ from claimtriage.training.folds import make_folds
 from claimtriage.training.kinds import learn_kinds
 from claimtriage.training.leaks import find_leaks, find_serial_numbers
 from claimtriage.training.remembering import learn_memory, propose_remembered
-from claimtriage.training.sampling import log_odds_shift, thin, thin_weighted, within_class
+from claimtriage.training.sampling import log_odds_shift, tempered, thin, thin_weighted, within_class
 
 LEAST_OF_EACH = 30
 MOST_ROWS = 150_000
-TEMPER = 0.5  # in a fit, an audit that stands for 100 claims counts as 10: it is still only one observation
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def lay_groundwork(
     inputs = propose(table, schema)
     examples = _examples(inputs, history, labelled[kept], fraud)
     if stands_for is not None:
-        examples = replace(examples, weights=within_class(fraud, weights) ** TEMPER)
+        examples = replace(examples, weights=tempered(within_class(fraud, weights)))
 
     some = thin(fraud, CHOOSING_ROWS, seed)[0]
     leaks = find_serial_numbers(history) | find_leaks(table.take(some), inputs, examples.take(some))

@@ -40,7 +40,7 @@ def steady() -> Iterator[None]:
 def train_model(ground: Groundwork, policy: Policy, progress: Progress) -> Trained:
     bench, rows = ground.bench, ground.bench.folds.judged
     with steady():
-        columns = choose_columns(bench, ground.fields, progress)
+        columns = choose_columns(bench, ground.fields, progress, ground.schema.spec.model.members)
         fraud, log_odds = assemble(bench, columns, ground.schema.spec.model.members, progress)
         shift = ground.shift
         if bench.examples.weights is not None:  # fits temper the weights, and the fraud rate needs them in full

@@ -4,6 +4,8 @@ import numpy as np
 
 from claimtriage.arrays import Floats, Indexes
 
+FULL_WEIGHT = 10
+
 
 def thin(outcomes: Floats, most: int, seed: int) -> tuple[Indexes, Floats]:
     """At most `most` rows in their order, and how many rows each stands for."""
@@ -33,6 +35,11 @@ def _rooms(outcomes: Floats, most: int) -> tuple[tuple[Indexes, int], ...]:
 def within_class(outcomes: Floats, weights: Floats) -> Floats:
     """Weights without the factor that thinning gave a whole class."""
     return weights / np.where(outcomes == 1, weights[outcomes == 1].min(), weights[outcomes == 0].min())
+
+
+def tempered(weights: Floats) -> Floats:
+    """For a fit. An audit that stands for 100 claims is still one observation, so it counts as 32."""
+    return np.minimum(weights, np.sqrt(FULL_WEIGHT * weights))
 
 
 def log_odds_shift(outcomes: Floats, weights: Floats) -> float:

@@ -25,11 +25,14 @@ def weigh(claims: Decided) -> tuple[Floats, Flags]:
     known, sent = ~np.isnan(claims.outcomes), claims.sent
     weights = known.astype(np.float64)  # an outcome that came unasked stands for its own claim alone
     worked = np.bincount(claims.sources, known & sent)[claims.sources]
-    allowed = verdict_weights(claims.chances[sent], known[sent], claims.sources[sent], claims.savings[sent])
+    alerts, audits, passed_over = sent & ~claims.audited, known & claims.audited, ~sent & (claims.chances > 0)
+    weights[alerts] = verdict_weights(
+        claims.chances[alerts], known[alerts], claims.sources[alerts], claims.savings[alerts]
+    )
+    # Audits are not worked by their saving, and are few, so all share alike in standing for the unworked ones.
+    weights[audits] = claims.audited.sum() / max(audits.sum(), 1) / claims.chances[audits]
     # The first few verdicts must not speak for a whole backlog.
-    weights[sent] = np.minimum(allowed, worked[sent] / claims.chances[sent])
-
-    audits, passed_over = known & claims.audited, ~sent & (claims.chances > 0)
+    weights[sent] = np.minimum(weights[sent], worked[sent] / claims.chances[sent])
     if (known & passed_over).any():
         weights[audits] = _beside_reported(claims.outcomes[audits], weights[audits], claims.outcomes[passed_over])
     spoken_for = np.where(sent, worked > 0, passed_over & audits.any())

@@ -56,7 +56,7 @@ def claim_facts(ledger: Ledger) -> pl.DataFrame:
     filed, judged = (labels.filter(source=name).unique("claim_id", keep="last") for name in ("import", "verdict"))
     conclusive = labels.filter(pl.col("verdict").is_in(list(OUTCOME))).unique("claim_id", keep="first")
     for more in (
-        ledger.cases.rename({"source": "case"}),
+        ledger.cases,
         decided.select("claim_id", decided_at="received_at", first_chance="investigation_chance", first_basis="basis"),
         later_files.unique("claim_id", keep="last").select("claim_id", refiled="sequence"),
         filed.select("claim_id", label="verdict", label_at="recorded_at"),
@@ -66,7 +66,7 @@ def claim_facts(ledger: Ledger) -> pl.DataFrame:
         firsts = firsts.join(more, on="claim_id", how="left")
     facts = firsts.with_columns(sequence=pl.coalesce("opening_sequence", "sequence"))
     facts = facts.join(revisions.drop("claim_id", "source"), on="sequence")
-    sent = ((pl.col("case") != "referral") & (pl.col("investigation_chance") > 0)).fill_null(False)
+    sent = ((pl.col("basis") == "audit") | (pl.col("investigation_chance") == 1)).fill_null(False)
     return facts.with_columns(
         sent=sent,
         chance=pl.when(sent).then("investigation_chance").otherwise("first_chance").fill_null(0),
@@ -90,21 +90,24 @@ def gather(table: ClaimTable, facts: pl.DataFrame) -> Evidence:
 
     examples = labels.copy()
     # Blanks mean something only in a file that has labels.
-    filed = ~decided & (facts["first_received"] <= facts["label_at"].max()).fill_null(False).to_numpy()
+    in_labelled_file = pl.col("first_received") <= pl.col("label_at").max()
+    filed = ~decided & facts.select(in_labelled_file.fill_null(False)).to_series().to_numpy()
     if filed.any():
         examples[filed] = _after_blank_rule(history.take(np.flatnonzero(filed)), facts["label"].filter(filed))
-    labels, examples = (np.where(judged, verdicts, found) for found in (labels, examples))
 
     known_at = history.times + (history.spec.labels.delay_days * DAY if history.dated else 1)
-    late = decided & (labels == 1) & ~judged
+    late, found = decided & (labels == 1), verdicts == 1
     known_at[late] = np.maximum(known_at[late], clock(facts["label_at"].filter(late)))
-    known_at[verdicts == 1] = clock(facts["verdict_at"].filter(verdicts == 1))
+    known_at[found] = np.minimum(
+        np.where(labels == 1, known_at, NEVER)[found], clock(facts["verdict_at"].filter(found))
+    )
+    labels, examples = (np.where(judged, verdicts, from_files) for from_files in (labels, examples))
 
     known, sent = ~np.isnan(examples), facts["sent"].to_numpy() & decided
-    audited = sent & facts["case"].eq_missing("audit").to_numpy()
+    audited = sent & facts["basis"].eq_missing("audit").to_numpy()
     weights, blind = known.astype(np.float64), np.full(len(history), False)
-    cases = facts["case"].fill_null("").rank("dense").cast(pl.Int64), facts["expected_saving"]
-    parts = examples, facts["chance"].to_numpy(), sent, audited, *(column.to_numpy() for column in cases)
+    bases = facts["basis"].fill_null("").rank("dense").to_numpy().astype(np.intp)
+    parts = examples, facts["chance"].to_numpy(), sent, audited, bases, facts["expected_saving"].to_numpy()
     weights[decided], blind[decided] = weigh(Decided(*(part[decided] for part in parts)))
     sources = Sources(*(int((known & way).sum()) for way in (~decided, sent & ~audited, audited, decided & ~sent)))
     return Evidence(history, facts, Outcomes(labels, examples, known_at, {}), weights, blind, sources)

@@ -51,18 +51,11 @@ def retrain(
     for name in spec.model.members if spec else ():
         find(name)
     progress("Reading the stored claims and their outcomes")
-    evidence = _read(deployment, live, spec)
+    evidence = read_evidence(deployment, live, spec)
     require_enough(evidence.outcomes.examples)
     challenge = _challenge(deployment, live, evidence, progress)
 
-    progress("Working out the inputs, and looking for leaks")
-    ground = _groundwork(evidence, np.full(len(evidence.history), False))
-    trained = train_model(ground, live.policy, progress)
-    report = write_report("the stored claims", evidence.history, evidence.outcomes, ground, trained, live.policy)
-    report = replace(report, challenge=challenge, cautions=[*report.cautions, *_cautions(evidence)])
-    progress("Registering the version")
-    files = bundle.pack(trained.model, REPORT.dump_json(report))
-    version, live_version = versions.register(deployment, files, live.policy, author)
+    version, live_version, report = fit_version(deployment, live, evidence, challenge, author, progress)
 
     refusal = None
     if promote and challenge.outcome == "gain":
@@ -77,7 +70,21 @@ def retrain(
     return Retrained(version, live_version, live_version == version, refusal, challenge, evidence.sources, report)
 
 
-def _read(deployment: Deployment, live: Live, spec: Spec | None) -> Evidence:
+def fit_version(
+    deployment: Deployment, live: Live, evidence: Evidence, challenge: Challenge | None, author: str, progress: Progress
+) -> tuple[int, int, Summary]:
+    """Fit on every outcome and register. Returns the new version, the live one and the report."""
+    progress("Working out the inputs, and looking for leaks")
+    ground = _groundwork(evidence, np.full(len(evidence.history), False))
+    trained = train_model(ground, live.policy, progress)
+    report = write_report("the stored claims", evidence.history, evidence.outcomes, ground, trained, live.policy)
+    report = replace(report, challenge=challenge, cautions=[*report.cautions, *_cautions(evidence)])
+    progress("Registering the version")
+    files = bundle.pack(trained.model, REPORT.dump_json(report))
+    return *versions.register(deployment, files, live.policy, author), report
+
+
+def read_evidence(deployment: Deployment, live: Live, spec: Spec | None) -> Evidence:
     database, schema = deployment.database, live.model.schema
     facts = claim_facts(learning.read_ledger(database))
     if facts.is_empty():
@@ -99,7 +106,7 @@ def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress:
     # A version learned from nothing that was stored after it. An imported claim may have taught it by being blank.
     new = (facts["first_received"] > since) | (facts["decided"] & (facts["first_labelled"] > since))
     open_to_models = ~facts["basis"].is_in(FORCED).fill_null(False).to_numpy()
-    held = hold_out(new.fill_null(False).to_numpy() & ~np.isnan(outcomes) & open_to_models)
+    held = hold_out(new.fill_null(False).to_numpy() & ~np.isnan(outcomes) & open_to_models, outcomes)
     if lacking := too_few(live.model_version, outcomes[held]):
         return lacking
     progress(f"Fitting a challenger without the latest {held.sum():,} outcomes")
