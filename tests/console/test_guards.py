@@ -135,10 +135,16 @@ def test_bad_forms_and_addresses_get_a_page_that_says_why(shared_site, shared_ap
         (422, "NUL", visitor.submit("/console/try", {"a": "\0"})),
         (422, "NUL", visitor.get("/console?q=%00")),
         (404, "no such page", visitor.get("/console/static/nothing.css")),
-        (405, "no such page", visitor.get("/console/sign-out")),
+        (405, "no such page", visitor.submit("/console")),
     ]:
         assert (response.status_code, response.headers["content-type"]) == (status, "text/html; charset=utf-8")
         assert cause in response.text
+
+
+def test_opening_a_forms_address_does_nothing_and_leads_home(shared_api, visit):
+    visitor = visit(shared_api)
+    assert visitor.get("/console/sign-out").headers["location"] == "/console"
+    assert is_signed_in(visitor)
 
 
 def test_without_a_model_a_page_says_so(empty_site):

@@ -22,7 +22,12 @@ HEADERS = {
 def add_console(app: FastAPI) -> None:
     """Serve the pages at /console. A mount would answer that very address with a redirect."""
     console, to_console = _Console(app.state.deployment), RedirectResponse("/console", 303)
-    routes = {"/": to_console, "/console/": to_console, "/console": console, "/console/{page:path}": console}
+    routes: dict[str, ASGIApp] = {
+        "/": to_console,
+        "/console/": to_console,
+        "/console": console,
+        "/console/{page:path}": console,
+    }
     app.router.routes.extend(Route(path, answer, include_in_schema=False) for path, answer in routes.items())
 
 

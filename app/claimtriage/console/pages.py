@@ -28,8 +28,8 @@ SECTIONS = (
     Section("Overview", "/console/overview", Role.ADMIN),
     Section("Models", "/console/models", Role.ADMIN),
     Section("Policy", "/console/policy", Role.ADMIN),
-    Section("Access log", "/console/access-log", Role.ADMIN),
     Section("Try a claim", "/console/try", None),
+    Section("Access log", "/console/access-log", Role.ADMIN),
 )
 
 

@@ -51,5 +51,6 @@ def sign_out(request: Request, deployment: Deployed) -> Response:
 def _page(request: Request, wanted: str, fault: str | None = None) -> Response:
     visit = request.cookies.get(VISIT_COOKIE) or secrets.token_urlsafe(32)
     response = render(request, "sign_in.html", 403 if fault else 200, csrf=csrf_field(visit), next=wanted, fault=fault)
-    set_cookie(request, response, VISIT_COOKIE, visit)
+    if visit != request.cookies.get(VISIT_COOKIE):
+        set_cookie(request, response, VISIT_COOKIE, visit)
     return response

@@ -41,8 +41,9 @@ def create_console(deployment: Deployment) -> FastAPI:
         async with turns:
             yield
 
-    errors = Exception, TriageError, HTTPException, RequestValidationError, ValidationError
-    console = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=dict.fromkeys(errors, _error_page))
+    console = FastAPI(openapi_url=None, redirect_slashes=False)
+    for kind in (Exception, TriageError, HTTPException, RequestValidationError, ValidationError):
+        console.add_exception_handler(kind, _error_page)
     console.state.deployment = deployment
     console.mount(f"{HOME}/static", StaticFiles(directory=Path(__file__).with_name("static")))
     console.include_router(sign_in.public)
@@ -55,6 +56,8 @@ def create_console(deployment: Deployment) -> FastAPI:
 def _error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, UnauthorizedError):
         return _to_sign_in(request)
+    if isinstance(error, HTTPException) and (error.status_code, request.method) == (405, "GET"):
+        return redirect(request, HOME)  # a refused form leaves its own address in the browser
     if isinstance(error, RequestValidationError | ValidationError):
         error = InputError.of({_field(fault["loc"]): fault["msg"] for fault in error.errors()[:20]})
     if isinstance(error, HTTPException):

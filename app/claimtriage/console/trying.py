@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
@@ -13,6 +13,7 @@ from claimtriage.console.pages import render
 from claimtriage.console.visitors import Form
 from claimtriage.errors import InputError
 from claimtriage.model.model import Model
+from claimtriage.service.assessment import Assessment
 from claimtriage.service.trying import try_claim
 
 PREFIX = "claim."  # keeps a column's name apart from the form's own fields
@@ -43,10 +44,16 @@ def show_decision(request: Request, deployment: Deployed, form: Form) -> Respons
     try:
         return _page(request, model, typed, reply=try_claim(deployment, claim))
     except InputError as error:
-        return _page(request, model, typed, status_code=422, fault=error)
+        return _page(request, model, typed, fault=error)
 
 
-def _page(request: Request, model: Model, typed: Mapping[str, str], **outcome: Any) -> Response:
+def _page(
+    request: Request,
+    model: Model,
+    typed: Mapping[str, str],
+    reply: Assessment | None = None,
+    fault: InputError | None = None,
+) -> Response:
     schema, roles = model.schema, model.schema.spec.columns
     deciding = {*model.used, roles.amount, roles.time}
     boxes = [
@@ -54,7 +61,9 @@ def _page(request: Request, model: Model, typed: Mapping[str, str], **outcome: A
         for name in schema.by_name
     ]
     used, others = ([box for box in boxes if (box.label in deciding) == wanted] for wanted in (True, False))
-    return render(request, "try.html", used=used, others=others, **{"reply": None, "fault": None} | outcome)
+    return render(
+        request, "try.html", fault.status if fault else 200, used=used, others=others, reply=reply, fault=fault
+    )
 
 
 def _placeholder(schema: Schema, name: str) -> str | None:

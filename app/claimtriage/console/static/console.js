@@ -3,6 +3,7 @@
 
 const TYPING = "textarea, select, input:not([type=checkbox], [type=radio], [type=submit], [type=button])";
 const POLL_MILLISECONDS = 2000;
+const BUSY_MILLISECONDS = 15000;
 const all = (selector) => [...document.querySelectorAll(selector)];
 
 // Single-key shortcuts get in the way of speech input, so they can be turned off.
@@ -41,7 +42,10 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) event.preventDefault();
-  else if (form.getAttribute("method") === "post" && !("download" in form.dataset)) form.ariaBusy = "true";
+  else if (form.getAttribute("method") === "post" && !("download" in form.dataset)) {
+    form.ariaBusy = "true";
+    setTimeout(() => (form.ariaBusy = null), BUSY_MILLISECONDS); // in case the user stops the request
+  }
 });
 addEventListener("pageshow", () => all("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 

@@ -1,0 +1,1 @@
+"""A package, so that the browser's fixture ends with this folder's tests."""
