@@ -86,7 +86,7 @@ def test_a_long_list_is_edited_without_being_shown_and_an_untouched_number_keeps
     assert "5,000 values" in (text := visitor.open(PAGE)) and "V4999" not in text
     long = {"lists.0.name": "long", "lists.0.long": "on", "lists.0.values": "new", "lists.0.dropped": "v0\nV1"}
     short = {"lists.1.name": "short", "lists.1.values": "a", "lists.1.remove": "on"}
-    assert try_and_save(visitor, FORM | long | short | {"version": "2", "average_claim": "333.3333333"}).is_redirect
+    assert try_and_save(visitor, FORM | long | short | {"version": "2", "average_claim": "333.33"}).is_redirect
     assert api.read("/policy").items() >= {"lists": {"long": [*values[2:], "new"]}, "average_claim": 1000 / 3}.items()
 
 

@@ -98,6 +98,13 @@ def test_a_list_that_a_rule_reads_cannot_go(api, patch):
     problem(api.patch("/policy", json=[]), 422)
 
 
+def test_the_documented_example_is_accepted(api):
+    for method in ("put", "patch"):
+        operation = api.read("/openapi.json")["paths"]["/policy"][method]
+        [example] = operation["requestBody"]["content"]["application/json"]["schema"]["examples"]
+        assert body(api.request(method, "/policy", json=example)).items() >= example.items()
+
+
 def test_only_admins_see_or_change_the_policy(shared_site, shared_api):
     routes = "GET /policy", "PUT /policy", "PATCH /policy", "GET /policy/history", "POST /policy/what-if"
     for role in ("scorer", "investigator"):

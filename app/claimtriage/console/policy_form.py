@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from claimtriage.claims.values import fold
 from claimtriage.console.visitors import Fields
-from claimtriage.decision.edits import SETTINGS, SHARES
+from claimtriage.decision.edits import SETTINGS, SHARES, in_words
 from claimtriage.errors import InputError
 
 LONG_LIST = 200  # a longer one stays out of the form, and is edited by what goes on and comes off it
@@ -94,7 +94,7 @@ def _rows(form: Fields, kind: str, parts: tuple[str, ...]) -> list[list[str]]:
 
 
 def _written(name: str, value: float | None) -> str:
-    return "" if value is None else f"{value * (100 if name in SHARES else 1):.10g}"
+    return "" if value is None else in_words(value * (100 if name in SHARES else 1)).replace(",", "")
 
 
 def _read(name: str, text: str, before: float | None) -> object:

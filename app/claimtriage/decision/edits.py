@@ -142,7 +142,9 @@ def differences(before: Policy, after: Policy) -> list[str]:
 def in_words(setting: float | bool | None) -> str:
     if isinstance(setting, bool):
         return "on" if setting else "off"
-    return "no limit" if setting is None else f"{setting:,.12g}"
+    if setting is None:
+        return "no limit"
+    return f"{round(setting, 2) if setting >= 100 else setting:,.12g}"  # an average from training has many digits
 
 
 def _moved(name: str, old: Any, new: Any) -> str:
