@@ -63,7 +63,7 @@ def test_a_pilot_and_a_deployment_without_audits_are_told_plainly(api, site, vis
 
 def test_a_wrong_period_keeps_the_form(api, visit):
     visitor = visit(api)
-    for query in ("since=2020-02-01&until=2020-01-01", "since=%00", "days=0", "until=0001-01-01"):
+    for query in ("since=2020-02-01&until=2020-01-01", "since=soon", "days=0", "until=0001-01-01"):
         response = visitor.get(f"/console/overview?{query}")
         assert response.status_code == 422 and "That period cannot be shown" in response.text
     assert visitor.get("/console/overview?since=&until=").status_code == 200

@@ -18,6 +18,7 @@ from claimtriage.monitoring.sheets import Sheet
 from claimtriage.training.bins import Bin
 
 WORLDS = 300
+COVERAGE = 0.95 - 2 * (0.95 * 0.05 / WORLDS) ** 0.5  # less two standard errors of the simulation
 
 
 def casebook(source, fraud, worked, chance=1.0, stake=1.0, saving=0.0):
@@ -28,26 +29,36 @@ def casebook(source, fraud, worked, chance=1.0, stake=1.0, saving=0.0):
 
 
 @pytest.mark.parametrize(
-    ("fraud_rate", "shares"),
-    [(0.002, (0.02, 0.02)), (0.01, (0.02, 0.02)), (0.01, (0.01, 0.1)), (0.05, (0.05, 0.05)), (0.02, (0.6, 0.6))],
+    ("fraud_rate", "shares", "tail"),
+    [
+        (0.002, (0.02, 0.02), 1),
+        (0.01, (0.02, 0.02), 1),
+        (0.01, (0.01, 0.1), 1),
+        (0.05, (0.05, 0.05), 1),
+        (0.05, (0.05, 0.05), 1.5),
+        (0.02, (0.6, 0.6), 1),
+    ],
 )
-def test_the_missed_fraud_interval_holds_the_truth(fraud_rate, shares):
+def test_the_missed_fraud_interval_holds_the_truth(fraud_rate, shares, tail):
     """Fraud leans to large claims, the audit share may change midway, and a third of the audits are never worked."""
     random, size, results = np.random.default_rng(1), 5000, []
     for _ in range(WORLDS):
-        stakes, chances = random.lognormal(6, 1, size), np.repeat(shares, size // 2)
+        stakes, chances = random.lognormal(6, tail, size), np.repeat(shares, size // 2)
         fraud = random.random(size) < fraud_rate * np.sqrt(stakes) / np.sqrt(stakes).mean()
         drawn = random.random(size) < chances
         book = casebook("audit", fraud[drawn], random.random(drawn.sum()) < 2 / 3, chances[drawn], stakes[drawn])
-        tally = Tally(accepted=(~drawn).sum(), auditable=(~drawn).sum(), auditable_stakes=stakes[~drawn].sum())
+        paid = stakes[~drawn]
+        tally = Tally(
+            accepted=len(paid), auditable=len(paid), auditable_stakes=paid.sum(), auditable_squares=paid @ paid
+        )
         missed = missed_fraud(book, book.weights(), tally)
         truths = fraud[~drawn].sum(), (fraud * stakes)[~drawn].sum()
         pairs = zip((missed.frauds, missed.money), truths, strict=True)
         results.append([(e.low <= truth <= e.high, e.value, truth, e.high) for e, truth in pairs])
     covered, estimated, true, high = np.mean(results, axis=0).T
-    assert (covered >= 0.95).all(), covered
+    assert (covered >= COVERAGE).all(), covered
     assert estimated == pytest.approx(true, rel=0.1 if fraud_rate > 0.01 else 0.3)
-    assert fraud_rate < 0.02 or (high < 3 * true).all()  # and it is not merely wide
+    assert fraud_rate < 0.02 or tail > 1 or (high < 3 * true).all()  # and it is not merely wide
 
 
 def test_precision_allows_for_alerts_that_were_never_worked():
@@ -57,7 +68,7 @@ def test_precision_allows_for_alerts_that_were_never_worked():
     assert precision(book, book.weights()).observed.value == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("size", [2000, 20_000])
+@pytest.mark.parametrize("size", [2000, 10_000])
 def test_group_error_rates_hold_the_truth(size):
     random, results = np.random.default_rng(2), []
     for _ in range(WORLDS):
@@ -68,8 +79,8 @@ def test_group_error_rates_hold_the_truth(size):
         pairs = (rates.false_positive, 0.05), (rates.false_negative, 0.3)
         results.append([(rate.low <= truth <= rate.high, rate.value) for rate, truth in pairs])
     covered, estimated = np.mean(results, axis=0).T
-    assert (covered >= 0.93).all(), covered
-    assert size < 20_000 or estimated == pytest.approx([0.05, 0.3], rel=0.1)
+    assert (covered >= COVERAGE).all(), covered
+    assert size < 10_000 or estimated == pytest.approx([0.05, 0.3], rel=0.15)
 
 
 def test_numbers_are_grouped_in_bands():

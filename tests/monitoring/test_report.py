@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from pytest import approx
 
-from claimtriage.service.monitoring import shelf
+from claimtriage.service.monitoring import reporting, samples, shelf
 from tests.support import commands
 from tests.support.claims import honest, later_table, suspect, synthetic_table, without
 from tests.support.past import decide, judge, noon, set_policy
@@ -143,6 +143,8 @@ def test_days_hold_their_own_claims_and_the_backlog_at_their_end(api, site):
     days = report["over_time"]
     assert [day["claims"] for day in days] == [0, 2, 0, 2, 0]
     assert [day["savings"]["estimated"] for day in days] == [0, 4000 - 400, 0, 0, 0]
+    assert [day["precision"]["verdicts"] for day in days] == [0, 2, 0, 0, 0]
+    assert [day["week_precision"]["verdicts"] for day in days] == [0, 2, 2, 2, 2]
     assert [day["backlog"] for day in days] == [1, 3, 2, 3, 2]
     assert [day["median_age_days"] for day in days] == approx([34.5, 0.5, 19, 2.5, 19.75], abs=1e-4)
     assert (report["backlog"]["open"], report["backlog"]["overdue"]) == (2, 1)
@@ -195,6 +197,16 @@ def test_drift_names_what_moved_and_what_stopped(api, site, trained):
     assert "None: from 2" in printed and "Fields that stopped arriving" in printed
 
 
+def test_without_training_claims_the_score_is_compared_with_the_first_decisions(api, monkeypatch):
+    monkeypatch.setattr(samples, "FIRST_SCORES", 200)
+    api.batch(later_table(200).to_dicts())
+    assert api.read("/report")["drift"]["score"]["level"] == "too_few"
+    api.batch([suspect() for _ in range(200)])
+    drift = api.read("/report")["drift"]
+    assert (drift["reference"], drift["score_reference"], drift["score"]["level"]) == (0, "first_decisions", "large")
+    assert {moved["level"] for moved in drift["fields"]} == {"too_few"}
+
+
 def test_extreme_amounts_spoil_no_figure(api, site):
     set_policy(site, audit_share=0.5, rules=[{"name": "all", "when": "age == 1", "decision": "auto_accept"}])
     extremes = [honest(amount=amount, age=age) for amount in (1.7e308, 5e-324, -1e308) for age in (1, 1, 40, 40, 40)]
@@ -220,6 +232,17 @@ def test_a_large_report_is_kept_for_a_while(api, monkeypatch):
     monkeypatch.setattr(shelf, "time", type("Clock", (), {"monotonic": lambda: later}))
     assert wait_until(lambda: api.metric("savings_estimated")) == 3800
     assert api.read("/report")["savings"]["estimated"] == 3800
+
+
+def test_a_long_period_is_counted_from_a_sample_but_its_cases_are_not(api, monkeypatch):
+    monkeypatch.setattr(reporting, "TALLIED", 200)
+    monkeypatch.setattr(samples, "DRIFT_CLAIMS", 200)
+    api.batch([honest() for _ in range(360)] + [suspect() for _ in range(40)])
+    report = api.read("/report", days=1)
+    assert (report["counts_sampled"], report["claims"], report["savings"]["cases"]) == (True, 400, 40)
+    # Ids are random, so these allow six standard errors.
+    assert report["missed"]["accepted"] == approx(360, abs=38)
+    assert report["drift"]["sample"] == approx(200, abs=60)
 
 
 def test_the_command_prints_the_same_report(api, site):
@@ -256,5 +279,5 @@ def test_the_report_takes_an_admin_and_a_model(empty_site):
 
 
 def test_reporting_needs_no_heavy_library():
-    script = "import sys, claimtriage.console.overview; print({'scipy', 'sklearn', 'polars'} & set(sys.modules))"
+    script = "import sys, claimtriage.api.routes.reports; print({'scipy', 'sklearn', 'polars'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -123,10 +123,12 @@ def _print_report(report: "MonitoringReport") -> None:
 def _headlines(report: "MonitoringReport") -> list[str]:
     money, queue, missed = report.savings, report.backlog, report.missed
     lines = [
-        f"{report.since} to {report.until}: {report.claims:,} claims and {money.cases:,} cases.\n",
+        f"{report.since} to {report.until}: {'about ' * report.counts_sampled}{report.claims:,} claims "
+        f"and {money.cases:,} cases.\n",
         f"Estimated saving  {money.estimated:,.0f}: {money.found:,.0f} of confirmed fraud, "
         f"less {money.cost:,.0f} for investigations and audits",
-        f"Recovered         {money.recovered:,.0f}, or {money.recovered_net:,.0f} after those costs",
+        f"Recovered         {money.recovered:,.0f}"
+        + (f", or {money.recovered_net:,.0f} after those costs" if money.recovered else ": no verdict records any"),
         f"Still expected    {money.expected:,.0f} from cases with no verdict yet",
         f"Backlog now       {queue.open:,} open, {queue.overdue:,} overdue"
         + (f"; the oldest opened {queue.oldest_days:.1f} days ago" if queue.open else ""),

@@ -17,6 +17,7 @@ from claimtriage.training.rates import Rate
 
 PRESETS = {7: "7 days", 30: "30 days", 90: "90 days", 365: "12 months"}
 LABELS = {"day": "{0.day} {0:%b}", "week": "{0.day} {0:%b}", "month": "{0:%b %Y}", "year": "{0:%Y}"}
+VERDICTS_A_DAY = 20  # with fewer, the hit rate is drawn over seven days
 
 router = APIRouter()
 
@@ -32,7 +33,7 @@ def overview(
         return render(request, "overview.html", 422, report=None, since=since, until=until, error=error, **frame)
     labels = [LABELS[report.step].format(step.since) for step in report.over_time]
     shown = {"report": report, "since": report.since, "until": report.until, "plots": _plots(report, labels)}
-    return render(request, "overview.html", error=None, **shown, **frame)
+    return render(request, "overview.html", error=None, pooled=_days_are_thin(report), **shown, **frame)
 
 
 def _day(name: str, text: str) -> date | None:
@@ -42,15 +43,20 @@ def _day(name: str, text: str) -> date | None:
         raise InputError.of({name: "must be a date, such as 2030-01-31"}) from None
 
 
+def _days_are_thin(report: MonitoringReport) -> bool:
+    return report.step == "day" and report.precision.verdicts < VERDICTS_A_DAY * len(report.over_time)
+
+
 def _plots(report: MonitoringReport, labels: list[str]) -> dict[str, Plot]:
     steps, bands = report.over_time, [band for band in report.calibration if band.observed]
     money = [
         Series("Estimated saving", [step.savings.estimated for step in steps]),
         Series("Recovered", [step.savings.recovered for step in steps]),
     ]
+    precisions = [(_days_are_thin(report) and step.week_precision) or step.precision for step in steps]
     hits = [
-        _rates("Found to be fraud", [step.precision.observed for step in steps]),
-        Series("Predicted", [step.precision.predicted for step in steps]),
+        _rates("Found to be fraud", [precision.observed for precision in precisions]),
+        Series("Predicted", [precision.predicted for precision in precisions]),
     ]
     calibration = [
         _rates("Found to be fraud", [band.observed for band in bands]),

@@ -17,13 +17,14 @@ VERDICTS = "none", "inconclusive", "legitimate", "fraud"
 
 
 class Tally(NamedTuple):
-    """Claims, by their first decision. The first six leave out those decided in observe mode."""
+    """Claims, by their first decision. Those decided in observe mode count only in the last three."""
 
     claims: float = 0
     probability: float = 0  # summed
     accepted: float = 0  # and never sent to investigation
     auditable: float = 0  # of those, the ones that an audit could have drawn
     auditable_stakes: float = 0
+    auditable_squares: float = 0  # of the stakes
     auditable_expected: float = 0  # the money that the model itself expects to lose on them
     observed: float = 0
     observed_alerts: float = 0

@@ -45,13 +45,13 @@ def missed_fraud(book: Casebook, weights: Floats, tally: Tally) -> Missed:
         known = later & (book.chance > 0)
         stands_for *= tally.auditable / stands_for.sum()
         frauds = total(fraud, stands_for).within(int(known.sum()), tally.auditable)
-        # Fraud leans to large claims, so the next one is taken to be as large as the claim of the average coin.
-        large = max(float(stakes @ stakes / (stakes.sum() or 1)), tally.auditable_stakes / tally.auditable)
+        # Fraud leans to large claims, which a few audits may all have missed: so the mean stake, weighted by stake.
+        large = tally.auditable_squares / (tally.auditable_stakes or 1)
         money = total(fraud * stakes, stands_for, large).within(float(book.stake[known].sum()), tally.auditable_stakes)
     verdicts = int((audits & book.labelled).sum())
     return Missed(
-        accepted=int(tally.accepted),
-        beyond_audits=int(tally.accepted - tally.auditable),
+        accepted=round(tally.accepted),
+        beyond_audits=round(tally.accepted - tally.auditable),
         audits=int(audits.sum()),
         audit_verdicts=verdicts,
         audit_frauds=int((audits & book.fraud).sum()),
@@ -73,7 +73,9 @@ def total(found: Floats | Flags, stands_for: Floats, unseen: float = 1.0) -> Est
     spreads = stands_for * (stands_for + 1)  # of the draw, and of the unaudited claims themselves
     value, variance = float(stands_for @ found), float(spreads @ (found * found))
     heavy = float(stands_for @ stands_for / stands_for.sum())
-    high = _gamma_quantile(value + heavy * unseen, variance + heavy * (heavy + 1) * unseen**2, Z)
+    # Audits that met only small frauds understate the spread too, so it is at least that of frauds of size `unseen`.
+    upward = max(variance, float(spreads @ found) * unseen) + heavy * (heavy + 1) * unseen**2
+    high = _gamma_quantile(value + heavy * unseen, upward, Z)
     return Estimate(value, _gamma_quantile(value, variance, -Z), high)
 
 
@@ -95,6 +97,7 @@ def _summary(frauds: Estimate | None, money: Estimate | None, verdicts: int, tal
     if not frauds.value:
         return f"{audits} found no fraud. Up to {frauds.high:,.0f} frauds, worth {money.high:,.0f}, may be {among}."
     return (
-        f"By {audits}, about {frauds.value:,.0f} frauds ({frauds.low:,.0f} to {frauds.high:,.0f}) are {among}, "
-        f"worth about {money.value:,.0f} ({money.low:,.0f} to {money.high:,.0f})."
+        f"Going by {audits}, the number of frauds {among} is about {frauds.value:,.0f} "
+        f"({frauds.low:,.0f} to {frauds.high:,.0f}), worth about {money.value:,.0f} "
+        f"({money.low:,.0f} to {money.high:,.0f})."
     )

@@ -38,6 +38,7 @@ class Stretch:
     mean_probability: float | None
     savings: Savings
     precision: Precision
+    week_precision: Precision | None  # for a day, which may have few verdicts: with the period's six days before it
     backlog: int  # at its end
     median_age_days: float | None
 
@@ -59,6 +60,7 @@ class MonitoringReport:
     as_of: datetime
     model_version: str
     claims: int  # first decided in the period, but for those in observe mode
+    counts_sampled: bool  # the counts of claims with no case come from a sample
     savings: Savings
     sources: dict[str, Savings]
     precision: Precision
@@ -73,22 +75,24 @@ class MonitoringReport:
 
 
 def over_time(
-    steps: Sequence[Period], tallies: Sequence[Tally], book: Casebook, weights: Floats, spans: Floats, now: datetime
+    period: Period, tallies: Sequence[Tally], book: Casebook, weights: Floats, spans: Floats, now: datetime
 ) -> list[Stretch]:
     """`spans` has a row for each case that was open at some time in the period: when it opened, and when it closed."""
     found, (opened, closed) = [], spans.T
-    for step, tally in zip(steps, tallies, strict=True):
+    for step, tally in zip(period.steps(), tallies, strict=True):
         rows, end = (book.at >= step.start.timestamp()) & (book.at < step.end.timestamp()), step.end.timestamp()
+        week = (book.at >= end - 7 * DAY) & (book.at < end)
         own = book.take(rows)
         ages = (min(end, now.timestamp()) - opened[(opened < end) & ~(closed < end)]).clip(0) / DAY
         found.append(
             Stretch(
                 step.since,
                 step.until,
-                int(tally.claims),
+                round(tally.claims),
                 tally.probability / tally.claims if tally.claims else None,
                 savings(own),
                 precision(own, weights[rows]),
+                precision(book.take(week), weights[week]) if period.step == "day" else None,
                 len(ages),
                 float(np.median(ages)) if len(ages) else None,
             )

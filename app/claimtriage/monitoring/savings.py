@@ -106,8 +106,8 @@ def pilot(book: Casebook, tally: Tally) -> Pilot | None:
         return None
     flagged = book.came_from("observed_alert")
     return Pilot(
-        claims=int(tally.observed),
-        alerts=int(tally.observed_alerts),
+        claims=round(tally.observed),
+        alerts=round(tally.observed_alerts),
         expected_saving=tally.observed_saving,
         alerts_with_verdict=int(flagged.sum()),
         frauds_flagged=int(book.fraud[flagged].sum()),

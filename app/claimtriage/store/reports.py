@@ -2,6 +2,7 @@
 
 import time
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -37,33 +38,41 @@ def count_decisions(connection: sa.Connection, period: Period, most: int | None 
     return connection.execute(sa.select(sa.func.count()).select_from(found)).scalar_one()
 
 
-def tally(connection: sa.Connection, period: Period, observing: Mapping[int, float]) -> Tally:
-    """`observing` has the cost of an investigation under each policy in observe mode."""
-    observed, stake = decisions.c.policy_version.in_(observing), _money(decisions.c.stake)
-    expected = decisions.c.fraud_probability * stake
-    uncased = ~sa.exists().where(cases.c.claim_id == revisions.c.claim_id, cases.c.source != "referral")
-    accepted = sa.and_(~observed, decisions.c.decision == "auto_accept", uncased)
+def tally(connection: sa.Connection, observing: Mapping[int, float], period: Period, share: float, total: int) -> Tally:
+    """From a random `share` of the period's `total` decisions, scaled up.
+
+    `observing` has the cost of an investigation under each policy in observe mode.
+    """
+    stake, version = _money(decisions.c.stake), decisions.c.policy_version
+    # Not EXISTS, for which PostgreSQL would read every case at each step.
+    source = sa.select(cases.c.source).where(cases.c.claim_id == revisions.c.claim_id).scalar_subquery()
     kind = sa.case(
-        (observed, sa.case((_FLAGGED, "observed_alert"), else_="observed")),
-        (accepted, sa.case((decisions.c.investigation_chance > 0, "auditable"), else_="accepted")),
-        else_="investigated",
+        (~_first_decision(), "revised"),
+        (version.in_(observing), sa.case((_FLAGGED, "observed_alert"), else_="observed")),
+        ((decisions.c.decision != "auto_accept") | (source != "referral"), "investigated"),
+        (decisions.c.investigation_chance > 0, "auditable"),
+        else_="accepted",
     ).label("kind")
-    sums = (sa.func.sum(column) for column in (decisions.c.fraud_probability, stake, expected))
-    query = sa.select(kind, decisions.c.policy_version, sa.func.count(), *sums).select_from(_DECIDED)
-    found = dict.fromkeys(Tally._fields, 0.0)
-    for name, version, claims, probability, stakes, worth in connection.execute(
-        query.where(_within(period), _first_decision()).group_by(sa.text("kind"), decisions.c.policy_version)
-    ):
-        counts = {"observed": claims} if version in observing else {"claims": claims, "probability": probability}
-        if name == "observed_alert":
-            counts |= {"observed_alerts": claims, "observed_saving": worth - claims * observing[version]}
-        if name == "auditable":
-            counts |= {"auditable": claims, "auditable_stakes": stakes, "auditable_expected": worth}
-        if name in ("auditable", "accepted"):
-            counts["accepted"] = claims
-        for figure, count in counts.items():
+    summed = decisions.c.fraud_probability, stake, stake * stake, decisions.c.fraud_probability * stake
+    query = sa.select(kind, version, sa.func.count(), *map(sa.func.sum, summed)).select_from(_DECIDED)
+    rows = connection.execute(query.where(_within(period), _drawn(share)).group_by(sa.text("kind"), version)).all()
+    found: dict[str, float] = defaultdict(float)
+    for name, policy, claims, probability, stakes, squares, worth in rows:
+        live = {"claims": claims, "probability": probability}
+        auditable = {"auditable_stakes": stakes, "auditable_squares": squares, "auditable_expected": worth}
+        alerts = {"observed_alerts": claims, "observed_saving": worth - claims * observing.get(policy, 0)}
+        counts_in = {
+            "revised": {},
+            "observed": {"observed": claims},
+            "observed_alert": {"observed": claims} | alerts,
+            "investigated": live,
+            "accepted": live | {"accepted": claims},
+            "auditable": live | {"accepted": claims, "auditable": claims} | auditable,
+        }
+        for figure, count in counts_in[name].items():
             found[figure] += count
-    return Tally(**found)
+    scale = total / max(sum(claims for _, _, claims, *_ in rows), 1) if share < 1 else 1
+    return Tally(**{figure: count * scale for figure, count in found.items()})
 
 
 def outcomes(connection: sa.Connection, period: Period, observing: Sequence[int]) -> Floats:
@@ -131,14 +140,13 @@ def backlog(connection: sa.Connection, now: datetime) -> tuple[int, int, float, 
 
 
 def sample(connection: sa.Connection, period: Period, share: float) -> Floats:
-    """Claims drawn by the random end of their first decision's id: sequence, flagged, probability, model version."""
+    """A random share of the claims, by their first decisions: sequence, flagged, probability, model version."""
     query = sa.select(
         decisions.c.sequence,
         _one_if(_FLAGGED | ((decisions.c.basis != "audit") & (cases.c.source != "referral"))),
         *decisions.c["fraud_probability", "model_version"],
     )
-    drawn = sa.func.substr(decisions.c.decision_id, 27) < f"{int(share * LOTS):06x}" if share < 1 else sa.true()
-    return _numbers(connection, query.select_from(_WITH_CASE).where(_within(period), drawn, _first_decision()))
+    return _numbers(connection, query.select_from(_WITH_CASE).where(_within(period), _drawn(share), _first_decision()))
 
 
 def latest_sequences(connection: sa.Connection, period: Period, most: int) -> Sequence[int]:
@@ -146,27 +154,23 @@ def latest_sequences(connection: sa.Connection, period: Period, most: int) -> Se
     return connection.scalars(query.order_by(decisions.c.decision_id.desc()).limit(most)).all()
 
 
-def trained_at(connection: sa.Connection, version: int) -> datetime:
-    return connection.execute(sa.select(model_versions.c.created_at).filter_by(version=version)).scalar_one()
-
-
-def last_received_by(connection: sa.Connection, moment: datetime, last_sequence: int) -> int:
-    """The sequence that had been reached at a moment. They rise with time, so it is found by halving."""
+def last_known_to(connection: sa.Connection, version: int, last_sequence: int) -> int:
+    """The sequence that had been reached when a version was made. They rise with time, so it is found by halving."""
+    made = connection.scalar(sa.select(model_versions.c.created_at).filter_by(version=version))
+    scored_since = sa.and_(revisions.c.source == "live", decisions.c.model_version >= version)
+    query = sa.select(_one_if((revisions.c.received_at > made) | scored_since))
+    query = query.select_from(revisions.outerjoin(decisions)).order_by(revisions.c.sequence).limit(1)
 
     def later(sequence: int) -> bool:
-        query = sa.select(revisions.c.received_at).where(revisions.c.sequence >= sequence)
-        received = connection.scalar(query.order_by(revisions.c.sequence).limit(1))
-        return received is None or received > moment
+        return connection.scalar(query.where(revisions.c.sequence >= sequence)) != 0
 
     return bisect_left(range(1, last_sequence + 1), True, key=later)
 
 
-def first_revisions(connection: sa.Connection, sequences: Sequence[int], version: int) -> list[int]:
-    """Those that are a claim's first, and were not decided by this version or a later one; in time order."""
-    since = sa.exists().where(decisions.c.sequence == revisions.c.sequence, decisions.c.model_version >= version)
-    query = sa.select(sa.func.coalesce(revisions.c.claim_time, 0), revisions.c.sequence)
-    wanted = revisions.c.sequence.in_(sequences), revisions.c.revision == 1, ~since
-    return [sequence for _, sequence in sorted(map(tuple, connection.execute(query.where(*wanted))))]
+def first_revisions(connection: sa.Connection, sequences: Sequence[int]) -> Sequence[int]:
+    """Those that are a claim's first, in time order."""
+    query = sa.select(revisions.c.sequence).where(revisions.c.sequence.in_(sequences), revisions.c.revision == 1)
+    return connection.scalars(query.order_by(revisions.c.claim_time.nulls_first(), revisions.c.sequence)).all()
 
 
 def first_scores(connection: sa.Connection, version: int, after: int, most: int) -> Floats:
@@ -204,6 +208,11 @@ def _give_way() -> None:
 def _within(period: Period) -> sa.ColumnElement[bool]:
     start, end = (f"{int(moment.timestamp() * 1000):012x}" for moment in (period.start, period.end))
     return sa.and_(decisions.c.decision_id >= start, decisions.c.decision_id < end)
+
+
+def _drawn(share: float) -> sa.ColumnElement[bool]:
+    """By the id's random end, so that the index alone tells, and the same decisions are drawn each time."""
+    return sa.func.substr(decisions.c.decision_id, 27) < f"{int(share * LOTS):06x}" if share < 1 else sa.true()
 
 
 def _has_decision(revision: sa.FromClause) -> sa.Exists:

@@ -1,6 +1,7 @@
 """Work out the monitoring report for a period. It takes no write lock."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 from sqlalchemy import Connection
@@ -16,13 +17,17 @@ from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.monitoring.samples import measure_drift, measure_groups, read_claims
 from claimtriage.store import reports, versions
 
+TALLIED = 100_000  # decisions. They are wide, so a longer period's are sampled; cases never are
+
 
 def work_out(deployment: Deployment, period: Period) -> MonitoringReport:
     live, now, steps = deployment.live(), datetime.now(UTC), period.steps()
     with deployment.database.read() as connection:
         policies = {version: versions.policy(connection, version) for version in reports.policy_versions(connection)}
         observing = {version: policy.investigation for version, policy in policies.items() if policy.observe}
-        tallies = [reports.tally(connection, step, observing) for step in steps]
+        counts = [reports.count_decisions(connection, step) for step in steps]
+        shares = [1 if sum(counts) <= TALLIED else TALLIED / len(steps) / max(count, 1) for count in counts]
+        tallies = list(map(partial(reports.tally, connection, observing), steps, shares, counts))
         tally = Tally(*map(sum, zip(*tallies, strict=True)))
         everything = _casebook(connection, live, period, policies)
         book = everything.take(~everything.came_from("observed_alert", "observed_accept"))
@@ -32,7 +37,8 @@ def work_out(deployment: Deployment, period: Period) -> MonitoringReport:
             until=period.until,
             as_of=now,
             model_version=str(live.model_version),
-            claims=int(tally.claims),
+            claims=round(tally.claims),
+            counts_sampled=min(shares) < 1,
             savings=savings.savings(book),
             sources=savings.by_source(book),
             precision=savings.precision(book, weights),
@@ -40,7 +46,7 @@ def work_out(deployment: Deployment, period: Period) -> MonitoringReport:
             missed=missed_fraud(book, weights, tally),
             backlog=backlog(connection, now),
             step=period.step,
-            over_time=over_time(steps, tallies, book, weights, reports.spans(connection, period), now),
+            over_time=over_time(period, tallies, book, weights, reports.spans(connection, period), now),
             observed=savings.pilot(everything, tally),
             drift=measure_drift(connection, live, period, decisions),
             groups=measure_groups(connection, live.model.schema, period, decisions, book, weights),

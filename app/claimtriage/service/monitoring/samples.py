@@ -29,12 +29,10 @@ FIRST_SCORES = 1_000
 def measure_drift(connection: Connection, live: Live, period: Period, decisions: int) -> Drift:
     model, schema, version = live.model, live.model.schema, live.model_version
     sequences, _, scores, scored_by = reports.sample(connection, period, DRIFT_CLAIMS / max(decisions, 1)).T
-    last = reports.last_received_by(
-        connection, reports.trained_at(connection, version), versions.pulse(connection).last_sequence
-    )
+    last = reports.last_known_to(connection, version, versions.pulse(connection).last_sequence)
     # Too few claims to compare still show a field that stopped, and that takes few training claims.
     drawn = _at_most(last, DRIFT_CLAIMS if len(sequences) >= drift.LEAST else drift.LEAST) + 1
-    training = reports.first_revisions(connection, drawn.tolist(), version)
+    training = reports.first_revisions(connection, drawn.tolist())
     sheet = Sheet([column for column in schema.columns if column.name not in schema.spec.columns.id])
     before, now, latest = (
         sheet.read(read_claims(connection, schema, some))

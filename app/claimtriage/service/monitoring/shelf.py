@@ -56,16 +56,16 @@ def for_a_scrape(deployment: Deployment) -> MonitoringReport | None:
     """The usual period's report. A large one is renewed in the background, and the last one serves meanwhile."""
     shelf, period = _shelves.setdefault(deployment, Shelf()), Period.asked(datetime.now(UTC).date())
 
-    def renew() -> None:
+    def renew(large: bool = True) -> None:
         try:
-            shelf.scraped = _fetch(deployment, period, LARGE_FOR_A_SCRAPE)
-        except Exception as error:
+            shelf.scraped = _fetch(deployment, period, LARGE_FOR_A_SCRAPE) if large else work_out(deployment, period)
+        except Exception as error:  # the other metrics must still be served
             shelf.scraped = None  # no figures are better than ones that have silently stopped moving
             log.error("the report for /metrics failed with %s", type(error).__name__)
 
     if not _exceeds(deployment, period, LARGE_FOR_A_SCRAPE):
-        return work_out(deployment, period)
-    if not (renewal := shelf.renewal) or not renewal.is_alive():
+        renew(large=False)
+    elif not (renewal := shelf.renewal) or not renewal.is_alive():
         renewal = threading.Thread(target=renew, daemon=True)
         renewal.start()
         shelf.renewal = renewal
