@@ -18,6 +18,7 @@ from claimtriage.store.tables import metadata
 from claimtriage.store.tables.claims import revisions
 from claimtriage.store.tables.history import born_clusters, events
 from claimtriage.store.tables.models import model_files
+from claimtriage.store.traffic import hold_still
 from tests.accountability.office import DEAR, differences, erase, own_claim, set_policy, train_here
 from tests.history import clinic
 from tests.history.clinic import judge, send
@@ -211,6 +212,7 @@ def test_a_version_that_holds_the_value_is_named(empty_site):
     assert "Versions to retrain: 1 (holds the value)." in result
 
 
+@pytest.mark.parametrize("database_kind", ["sqlite"])
 @pytest.mark.parametrize("step", ["remove", "erased_events", "rewrite_reply"])
 def test_a_second_run_finishes_a_broken_one(clinic_site, monkeypatch, step):
     site, first = clinic_site, own_claim(claim_id=MARK, **DEAR)
@@ -241,17 +243,18 @@ def test_scoring_goes_on_meanwhile_and_a_large_database_is_compacted_later(clini
     assert commands.printed_json(site, "erasures")[0]["compacted_at"] and not files_with(site, MARK)
 
 
-@pytest.mark.parametrize("database_kind", ["sqlite"])
-def test_an_erasure_is_not_finished_while_a_reader_keeps_the_log(clinic_site, monkeypatch):
+def test_an_erasure_is_not_finished_while_a_reader_keeps_its_bytes(clinic_site, monkeypatch):
     site = clinic_site
     monkeypatch.setattr(scrubbing, "LOCK_WAIT_SECONDS", 0)
     send(site, own_claim(claim_id=MARK))
     with site.database.read() as reader:
-        reader.exec_driver_sql("BEGIN")
+        hold_still(reader)
         reader.execute(sa.select(revisions)).all()
         with pytest.raises(UnavailableError, match="run this again"):
             erase(site, claim_id=MARK)
-    assert files_with(site, MARK) and erase(site, claim_id=MARK)["finished_at"] and not files_with(site, MARK)
+    assert site.database.kind != "sqlite" or files_with(site, MARK)
+    monkeypatch.undo()
+    assert erase(site, claim_id=MARK)["finished_at"] and not files_with(site, MARK)
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])

@@ -31,7 +31,7 @@ def cells(content):
 
 
 def test_decisions_come_with_their_claims_and_latest_verdicts(site, api, monkeypatch):
-    monkeypatch.setattr(exports, "_DECISIONS", exports._DECISIONS.replace(str(exports.PAGE), "2"))
+    monkeypatch.setattr(exports, "PAGE", 2)
     name = 'a "rule","reasons":'
     set_policy(site, rules=[{"name": name, "when": "age == 33"}])
     sent = [suspect(), honest(amount="1,200.50", postcode=1234), honest(age=33), honest(age=None, shoe={"size": 9})]

@@ -73,10 +73,9 @@ def erase(
     try:
         request = ErasureRequest(claim_id=claim, column=column, value=value, reason=reason)
     except ValidationError as error:
-        faults = {str(fault["loc"][0]): fault["msg"] for fault in error.errors() if fault["loc"]}
-        raise (
-            InputError.of(faults) if faults else InputError("give either --claim ID or --party COLUMN=VALUE")
-        ) from None
+        if error.errors()[0]["loc"]:
+            raise InputError.invalid(error.errors()) from None
+        raise InputError("give either --claim ID or --party COLUMN=VALUE") from None
     with deployment() as state:
         plan = plan_erasure(state, request, author())
         note("\n".join(_findings(plan.findings)))

@@ -15,8 +15,8 @@ MOMENT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 
 
 def inert(texts: pl.Series) -> pl.Series:
-    """Polars would take a name such as `^a$` for a pattern."""
-    return texts.alias("").str.replace(FORMULA, "'$1").alias(texts.name)
+    cells = texts.alias("")  # Polars would take a name such as `^a$` for a pattern
+    return cells.str.replace(FORMULA, "'$1").alias(texts.name) if cells.str.contains(FORMULA).any() else texts
 
 
 def check_out(out: Path) -> None:

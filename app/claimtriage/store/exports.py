@@ -13,17 +13,15 @@ from claimtriage.store.tables.claims import labels, revisions
 PAGE = 5_000
 Page = list[tuple[Any, ...]]
 
-# The empty text keeps the planner off the index of ids, from which it would sort the whole period for each page.
-_DECISIONS = f"""
-    SELECT d.sequence, d.decision_id, r.claim_id, r.revision, d.decided_at, d.author, d.model_version, d.policy_version,
-        d.fraud_probability, d.decision, d.basis, d.investigation_chance,
-        v.verdict, v.recorded_at, v.author, v.fraud_kind, v.recovered_amount, v.note, d.reply, r.payload
-    FROM (
-        SELECT * FROM decisions WHERE sequence > ? AND sequence <= ? AND decision_id || '' BETWEEN ? AND ?
-        ORDER BY sequence LIMIT {PAGE}
-    ) AS d
+# The empty text keeps the planner off the index of ids, in which it would read the whole period for each page.
+_DECISIONS = """
+    SELECT d.decision_id, r.claim_id, r.revision, d.decided_at, d.author, d.model_version, d.policy_version,
+        d.fraud_probability, d.decision, d.basis, d.investigation_chance, d.reply,
+        v.verdict, v.recorded_at, v.author, v.fraud_kind, v.recovered_amount, v.note, r.payload
+    FROM decisions AS d
     JOIN claim_revisions AS r ON r.sequence = d.sequence
     LEFT JOIN labels AS v ON v.id = (SELECT max(id) FROM labels WHERE claim_id = r.claim_id AND source = 'verdict')
+    WHERE d.sequence >= ? AND d.sequence < ? AND d.decision_id || '' BETWEEN ? AND ?
     ORDER BY d.sequence
 """
 
@@ -32,15 +30,14 @@ def decision_pages(database: Database, since: datetime | None, until: datetime |
     """Each decision with its claim's latest verdict, in the order in which the claims were stored."""
     period = _id_at(since) if since else "0", _id_at(until) if until else "g"
     with database.read() as connection:
-        sql = "SELECT min(sequence + 0) - 1, max(sequence + 0) FROM decisions WHERE decision_id BETWEEN ? AND ?"
-        after, last = run(connection, sql, period).fetchone()
-    while last:
+        # Adding 0 has the ends found in the period's part of the index, and not by walking the table.
+        sql = "SELECT min(sequence + 0), max(sequence + 0) FROM decisions WHERE decision_id BETWEEN ? AND ?"
+        first, last = run(connection, sql, period).fetchone()
+    for start in range(first, last + 1, PAGE) if last else ():
         with database.read() as connection:
-            page = run(connection, _DECISIONS, (after, last, *period)).fetchall()
-        if not page:
-            return
-        after = page[-1][0]
-        yield [row[1:] for row in page]
+            page = run(connection, _DECISIONS, (start, min(start + PAGE, last + 1), *period)).fetchall()
+        if page:
+            yield page
 
 
 def verdict_pages(database: Database, since: datetime | None, until: datetime | None) -> Iterator[Page]:

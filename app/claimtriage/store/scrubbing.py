@@ -1,8 +1,8 @@
 """Getting deleted rows off the disk."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -11,27 +11,16 @@ from claimtriage.store.database import LOCK_WAIT_SECONDS, Database
 from claimtriage.store.direct import run
 from claimtriage.store.traces import TABLES
 
-STILL_READ = "the rows are gone, but a long read keeps their bytes in the write-ahead log; run this again"
-
-
-@contextmanager
-def removing(database: Database) -> Iterator[sa.Connection]:
-    """One short transaction among many, which overwrites what it deletes and then leaves scoring as long a turn."""
-    with database.write() as connection:
-        started = time.monotonic()
-        if database.kind == "sqlite":
-            run(connection, "PRAGMA secure_delete=ON").fetchall()
-        yield connection
-    time.sleep(time.monotonic() - started)
+BRIEF_WAIT = 100  # milliseconds. Writers queue behind whatever here waits for a reader, so it tries often instead.
+STILL_READ = "the rows are gone, but a long read of the database keeps their bytes on disk; run this again"
+_LOCK_NOT_AVAILABLE = "55P03"
 
 
 def size(database: Database) -> int:
+    sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
     with database.read() as connection:
-        if database.kind == "sqlite":
-            return run(connection, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size").fetchone()[
-                0
-            ]
-        return run(connection, "SELECT pg_database_size(current_database())").fetchone()[0]
+        sql = sqlite if database.kind == "sqlite" else "SELECT pg_database_size(current_database())"
+        return run(connection, sql).fetchone()[0]
 
 
 def scrub(database: Database, *, compact: bool) -> None:
@@ -40,30 +29,44 @@ def scrub(database: Database, *, compact: bool) -> None:
     With it the tables are written anew, and nothing else can write meanwhile.
     """
     with database.read() as connection:
-        if database.kind == "sqlite":
-            if compact:
-                run(connection, "VACUUM")
-            _empty_log(connection)
-        else:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
-            for table in TABLES:  # the planner's statistics hold sample values, so they are taken again
-                connection.exec_driver_sql(
-                    f"VACUUM ({'FULL' if compact else 'INDEX_CLEANUP ON'}, ANALYZE) {table.name}"
-                )
+        try:
+            (_scrub_sqlite if database.kind == "sqlite" else _scrub_postgresql)(connection, compact)
+        finally:
+            connection.invalidate()  # so that its short patience goes with it
 
 
-def _empty_log(connection: sa.Connection) -> None:
-    """A truncating checkpoint keeps writers out while it waits for readers, so it tries often and waits little."""
+def _scrub_sqlite(connection: sa.Connection, compact: bool) -> None:
+    def empty_log() -> bool:
+        run(connection, "PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # the bulk of it, with no lock
+        return not run(connection, "PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+    if compact:
+        run(connection, "VACUUM")
+    run(connection, f"PRAGMA busy_timeout={BRIEF_WAIT}").fetchall()
+    _keep_trying(empty_log)
+
+
+def _scrub_postgresql(connection: sa.Connection, compact: bool) -> None:
+    def vacuum(table: sa.Table) -> bool:
+        """The planner's statistics hold sample values, so they are taken again."""
+        try:
+            connection.exec_driver_sql(f"VACUUM ({'FULL' if compact else 'INDEX_CLEANUP ON'}, ANALYZE) {table.name}")
+        except sa.exc.OperationalError as error:
+            if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
+                raise
+            return False
+        return True
+
+    connection.execution_options(isolation_level="AUTOCOMMIT")
+    if compact:
+        connection.exec_driver_sql(f"SET lock_timeout = {BRIEF_WAIT}")
+    for table in TABLES:
+        _keep_trying(partial(vacuum, table))
+
+
+def _keep_trying(attempt: Callable[[], bool]) -> None:
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    usual = run(connection, "PRAGMA busy_timeout").fetchone()[0]
-    run(connection, "PRAGMA busy_timeout=50").fetchall()
-    try:
-        while True:
-            run(connection, "PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-            if not run(connection, "PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                return
-            if time.monotonic() > deadline:
-                raise UnavailableError(STILL_READ)
-            time.sleep(0.05)
-    finally:
-        run(connection, f"PRAGMA busy_timeout={usual}").fetchall()
+    while not attempt():
+        if time.monotonic() > deadline:
+            raise UnavailableError(STILL_READ)
+        time.sleep(BRIEF_WAIT / 1000)

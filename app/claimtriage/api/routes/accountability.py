@@ -1,7 +1,7 @@
 """Exports, replays, erasures and the access log."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -12,7 +12,6 @@ from claimtriage.api.routes.common import Admin, Deployed, Investigator, sent, t
 from claimtriage.service.accountability import erasing
 from claimtriage.service.accountability.access_log import Access, read_log
 from claimtriage.service.accountability.erasure_plan import ErasureRequest, Findings, plan_erasure
-from claimtriage.service.accountability.exporting import Export, Format, Subject
 from claimtriage.service.accountability.replaying import Replay, replay
 
 router = APIRouter()
@@ -29,12 +28,14 @@ class ErasureReply(Findings):
 def get_export(
     deployment: Deployed,
     caller: Admin,
-    of: Subject = "decisions",
-    kind: Annotated[Format, Query(alias="format")] = "csv",
+    of: Literal["decisions", "verdicts"] = "decisions",
+    kind: Annotated[Literal["csv", "parquet"], Query(alias="format")] = "csv",
     since: date | None = None,
     until: date | None = None,
 ) -> StreamingResponse:
     """Each decision with its claim's fields and latest verdict, or each verdict. Days are in UTC, and included."""
+    from claimtriage.service.accountability.exporting import Export  # with Polars, which scoring never needs
+
     headers = {"Content-Disposition": f'attachment; filename="{of}.{kind}"', "Cache-Control": "no-store"}
     export = Export(deployment, caller.name, of, since, until)
     return StreamingResponse(export.stream(kind), media_type=MEDIA_TYPES[kind], headers=headers)

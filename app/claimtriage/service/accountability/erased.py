@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from claimtriage.claims.spec import Spec
 from claimtriage.claims.values import as_text, fold, fold_name
+from claimtriage.service.chunks import parts
 from claimtriage.store import claims, erasures, keys
 from claimtriage.store.database import Database
 
@@ -59,7 +60,6 @@ def without_erased(database: Database, table: "ClaimTable") -> "ClaimTable":
                         horizon = math.inf if horizons[digest] is None else horizons[digest]
                         early |= cells.eq_missing(value).to_numpy() & (table.times <= horizon)
         doubtful = [ids[row] for row in np.flatnonzero(early)]
-        for start in range(0, len(doubtful), CHUNK):
-            part = doubtful[start : start + CHUNK]
+        for part in parts(doubtful, CHUNK):
             gone |= set(part) - {claim_id for _, claim_id, _ in claims.all_of(connection, part)}
     return table.take(np.flatnonzero([claim_id not in gone for claim_id in ids])) if gone else table

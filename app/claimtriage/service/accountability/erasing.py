@@ -14,20 +14,19 @@ from typing_extensions import TypedDict
 from claimtriage.claims.values import fold
 from claimtriage.errors import InputError
 from claimtriage.features.history.events import Stream, digest
-from claimtriage.service.access import Caller, Role
 from claimtriage.service.accountability.erased import claim_digest
-from claimtriage.service.accountability.erasure_plan import Plan, Retrain, parts, under_suspicion
+from claimtriage.service.accountability.erasure_plan import Plan, Retrain, under_suspicion
 from claimtriage.service.accountability.mentions import remove_mentions
 from claimtriage.service.accountability.models import Reading
 from claimtriage.service.accountability.watch_lists import ERASED, clear_policies
+from claimtriage.service.chunks import parts, write_a_chunk
 from claimtriage.service.indexing import Rows, forget
-from claimtriage.service.retries import Retry
+from claimtriage.service.retries import digest_of
 from claimtriage.service.verdicts import Feedback
 from claimtriage.store import claims, erasures, keys, scrubbing, traces, versions
 from claimtriage.store.database import Database
-from claimtriage.store.scrubbing import removing
 
-CLAIMS_A_TURN, EVENTS_A_TURN = 50, 500
+CLAIMS_A_TURN, EVENTS_A_TURN = 25, 500
 COMPACTED_UP_TO = 100 * 2**20  # bytes; writing more anew would keep scoring waiting for over a second or two
 NEEDS_REASON = {"reason": "is needed to erase a claim that has an open case or a confirmed fraud"}
 
@@ -51,18 +50,18 @@ def require_reason(plan: Plan) -> None:
 
 def erase(database: Database, plan: Plan, author: str) -> Erasure:
     require_reason(plan)
-    with removing(database) as connection:
+    with write_a_chunk(database) as connection:
         erasure = _record(connection, plan, author)
         _clear_policies(connection, plan, author)
     for claim_ids in parts(plan.claim_ids, CLAIMS_A_TURN):
-        with removing(database) as connection:
+        with write_a_chunk(database) as connection:
             _remove_claims(connection, plan, erasure, claim_ids)
 
     # Nothing can index or mention the claims again now. What events are left are of versions that do not load.
     with database.read() as connection:
         events, first = traces.erased_events(connection), erasures.first_sequence(connection, erasure)
     for some in parts(events, EVENTS_A_TURN):
-        with removing(database) as connection:
+        with write_a_chunk(database) as connection:
             traces.remove_events(connection, some)
     if first:
         remove_mentions(database, first)
@@ -159,7 +158,7 @@ def _receipts(connection: Connection, claim_ids: Collection[str], sequences: set
 
 
 def _is_of_verdict(row: traces.Row) -> bool:
-    given = {name: getattr(row, name) for name in Feedback.model_fields}
+    given: Any = {name: getattr(row, name) for name in Feedback.model_fields}
     ways = (Feedback.model_construct(**given | unsaid) for unsaid in ({}, {"claim_id": None}, {"decision_id": None}))
-    digests = (Retry.of("", Caller("", Role.ADMIN), "", way.as_request()).request_digest for way in ways)
+    digests = (digest_of(way.as_request()) for way in ways)
     return row.source == "verdict" and row.request_digest in digests

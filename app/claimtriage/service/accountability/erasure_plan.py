@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import from_json
@@ -21,6 +21,7 @@ from claimtriage.service.accountability.erased import claim_digest, names_of, pa
 from claimtriage.service.accountability.mentions import mentioning
 from claimtriage.service.accountability.models import Reading, Version, every_version
 from claimtriage.service.accountability.watch_lists import Identity, clear_policies
+from claimtriage.service.chunks import parts
 from claimtriage.service.deployment import Deployment
 from claimtriage.store import cases, erasures, keys, labels, traces
 
@@ -120,10 +121,6 @@ def under_suspicion(connection: Connection, claim_ids: Collection[str]) -> set[s
         claim_id for claim_id, label in labels.standing(connection, claim_ids).items() if label.verdict == "fraud"
     }
     return frauds | cases.held(connection, claim_ids)
-
-
-def parts(items: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _party_column(given: str, schemas: Sequence[Schema]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, Literal
 
@@ -46,8 +46,9 @@ _DECISION = {
     "basis": TEXT,
     "investigation_chance": NUMBER,
 }
+_REPLY = {"threshold": NUMBER, "expected_saving": NUMBER, "rule": TEXT, "reasons": TEXT}
 COLUMNS: dict[Subject, dict[str, pl.DataType]] = {  # in the order of the store's rows, which end with the payload
-    "decisions": _DECISION | _VERDICT | {"reply": TEXT},
+    "decisions": _DECISION | _REPLY | _VERDICT,
     "verdicts": {"verdict_id": WHOLE, "claim_id": TEXT, "decision_id": TEXT} | _VERDICT | {"latest": pl.Boolean()},
 }
 OTHER_FIELDS = "other_fields"
@@ -74,9 +75,10 @@ class Export:
         kinds = COLUMNS[self._subject]
         for page in chain([[]], read(self._database, *self._period)):
             *columns, payloads = zip(*page, strict=True) if page else [()] * (len(kinds) + 1)
+            if page and self._subject == "decisions":
+                reply = len(_DECISION)
+                columns[reply : reply + 1] = _from_replies(columns[reply])
             frame = pl.DataFrame(list(map(_series, kinds, columns, kinds.values())))
-            if "reply" in frame:
-                frame = _with_reply(frame)
             self.rows += len(frame)
             yield frame.hstack(self._fields.columns(payloads, frame.columns))
 
@@ -108,14 +110,15 @@ class ClaimFields:
         self._named = {fold_name(n): c.name for schema in schemas[:1] for n, c in schema.by_any_name.items()}
 
     def columns(self, stored: Sequence[str], taken: Sequence[str]) -> list[pl.Series]:
-        payloads: list[Payload] = from_json(f"[{','.join(stored)}]")
+        payloads = _parsed(stored)
         others: dict[int, Payload] = {}
+        known = frozenset(self._columns).issuperset
         for at, payload in enumerate(payloads):
-            if not payload.keys() <= self._columns.keys():
+            if not known(payload):
                 others[at] = self._rename(payload)
         series, names = [], {*taken, OTHER_FIELDS}
         for name, column in self._columns.items():
-            cells = _cells(column, [payload.get(name) for payload in payloads], others)
+            cells = _cells(column, _column(payloads, name), others)
             while name in names:
                 name = f"claim.{name}"
             names.add(name)
@@ -160,18 +163,26 @@ def _series(name: str, values: Sequence[Any], kind: pl.DataType) -> pl.Series:
     return pl.Series(name, values, kind)
 
 
-def _with_reply(frame: pl.DataFrame) -> pl.DataFrame:
-    """Cut from the reply's text, at a fraction of the cost of parsing it.
+def _from_replies(replies: Sequence[str]) -> list[Any]:
+    """The columns of `_REPLY`, cut from the text at a fraction of the cost of parsing it all.
 
-    No value can pass for a key, since its quotes are escaped, and the reply's own keys come before the nested ones.
+    No value can pass for a key, since its quotes are escaped, and a reply's own keys come before the nested ones.
     """
-    head = frame["reply"].str.splitn(',"base_log_odds":', 2).struct[0].str.splitn(',"reasons":', 2)
-    figures, reasons = head.struct[0], head.struct[1]
-    found = [
-        figures.str.extract(f'"{name}":([^,]+)').cast(NUMBER).alias(name) for name in ("threshold", "expected_saving")
-    ]
-    rule = figures.str.extract(r'"rule":(".*")').str.json_decode(TEXT).alias("rule")
-    return frame.select(*_DECISION, *found, rule, reasons.alias("reasons"), *_VERDICT)
+    heads, reasons = [], []
+    for reply in replies:
+        head, _, own = reply[: reply.find(',"base_log_odds":')].partition(',"reasons":')
+        heads.append(head + "}")
+        reasons.append(own)
+    figures = _parsed(heads)
+    return [*(_column(figures, name) for name in _REPLY if name != "reasons"), reasons]
+
+
+def _parsed(texts: Sequence[str]) -> list[dict[str, Any]]:
+    return from_json(f"[{','.join(texts)}]", cache_strings="keys")
+
+
+def _column(rows: list[dict[str, Any]], name: str) -> list[Any]:
+    return list(map(dict.get, rows, repeat(name)))
 
 
 def _midnight(day: date | None) -> datetime | None:

@@ -7,9 +7,9 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import Connection
 
 from claimtriage.service.accountability.erased import erased_among
+from claimtriage.service.chunks import parts, write_a_chunk
 from claimtriage.store import traces
 from claimtriage.store.database import Database
-from claimtriage.store.scrubbing import removing
 
 ERASED_TWIN = "an earlier claim like this one has been erased"
 CHUNK = 100
@@ -29,9 +29,9 @@ def remove_mentions(database: Database, first: int) -> None:
     """It goes by the record of erasures, so it can finish a run whose claims are gone already."""
     with database.read() as connection:
         found = sorted(mentioning(connection, first, partial(erased_among, connection)))
-    for start in range(0, len(found), CHUNK):
-        with removing(database) as connection:
-            replies = {at: from_json(text) for at, text in traces.replies(connection, found[start : start + CHUNK])}
+    for some in parts(found, CHUNK):
+        with write_a_chunk(database) as connection:
+            replies = {at: from_json(text) for at, text in traces.replies(connection, some)}
             gone = erased_among(connection, [t["claim_id"] for r in replies.values() for t in r["similar_claims"]])
             for sequence, reply in replies.items():
                 reply["similar_claims"] = [twin for twin in reply["similar_claims"] if twin["claim_id"] not in gone]
