@@ -1,6 +1,5 @@
 """A second synthetic model, and a way to damage a version."""
 
-
 import polars as pl
 
 from claimtriage.model.bundle import MODEL

@@ -3,10 +3,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from claimtriage.model import bundle
 from claimtriage.service import versions
 from claimtriage.service.scoring import Submission, score_and_record
 from tests.history.clinic import CALLER, send
@@ -72,6 +74,18 @@ def test_traffic_from_over_a_week_before_the_latest_does_not_count(site, rival):
         versions.promote(site, site.install(rival), "test")
     send(site, honest(channel="web"))
     assert versions.promote(site, 2, "test").replaced == "1"
+
+
+@sqlite_only
+def test_a_field_that_the_live_version_never_stores_brings_a_warning(site, trained, rival):
+    model = site.live().model
+    spec = model.schema.spec
+    spec = spec.model_copy(update={"columns": spec.columns.model_copy(update={"ignore": ("channel",)})})
+    files = bundle.pack(replace(model, schema=replace(model.schema, spec=spec)), trained.files[bundle.REPORT])
+    versions.promote(site, site.install(trained._replace(files=files)), "test")
+    send(site, honest(channel="web"))
+    switched = versions.promote(site, site.install(rival), "test")
+    assert switched.warnings == ["version 2 did not store channel, which callers must now send"]
 
 
 @sqlite_only

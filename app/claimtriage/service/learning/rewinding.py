@@ -63,7 +63,8 @@ class Rewound:
         time, sequence, facts = own.facts[owners, TIME], own.facts[owners, SEQUENCE], changed.facts[at]
         visible = (facts[:, SEQUENCE] < sequence) & (sequence < self._replaced_at[at]) & (facts[:, TIME] <= time)
         if frauds:
-            known = [self._fraud_known(self._ids[one], moments[owner]) for owner, one in zip(owners, at, strict=True)]
+            pairs = zip(owners.tolist(), at.tolist(), strict=True)
+            known = [self._fraud_known(self._ids[one], moments[owner]) for owner, one in pairs]
             visible &= np.array(known) <= time
         owners, facts = np.append(now.owners[kept], owners[visible]), np.vstack([now.facts[kept], facts[visible]])
         return _latest(owners, facts, len(own.keys))
