@@ -1,6 +1,7 @@
 """The manager's figures."""
 
 from datetime import date
+from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
@@ -26,14 +27,14 @@ router = APIRouter()
 def overview(
     request: Request, deployment: Deployed, since: str = "", until: str = "", days: int | None = None
 ) -> Response:
-    frame = {"presets": PRESETS, "days": None if since or until else days or USUAL_DAYS, "wording": wording}
+    chosen = None if since or until else days or USUAL_DAYS
+    page = partial(render, request, "overview.html", presets=PRESETS, days=chosen, wording=wording)
     try:
         report = shelf.report(deployment, _day("since", since), _day("until", until), days)
     except InputError as error:
-        return render(request, "overview.html", 422, report=None, since=since, until=until, error=error, **frame)
-    labels = [LABELS[report.step].format(step.since) for step in report.over_time]
-    shown = {"report": report, "since": report.since, "until": report.until, "plots": _plots(report, labels)}
-    return render(request, "overview.html", error=None, pooled=_days_are_thin(report), **shown, **frame)
+        return page(422, report=None, since=since, until=until, error=error)
+    plots, pooled = _plots(report), _days_are_thin(report)
+    return page(report=report, since=report.since, until=report.until, error=None, plots=plots, pooled=pooled)
 
 
 def _day(name: str, text: str) -> date | None:
@@ -47,7 +48,8 @@ def _days_are_thin(report: MonitoringReport) -> bool:
     return report.step == "day" and report.precision.verdicts < VERDICTS_A_DAY * len(report.over_time)
 
 
-def _plots(report: MonitoringReport, labels: list[str]) -> dict[str, Plot]:
+def _plots(report: MonitoringReport) -> dict[str, Plot]:
+    labels = [LABELS[report.step].format(step.since) for step in report.over_time]
     steps, bands = report.over_time, [band for band in report.calibration if band.observed]
     money = [
         Series("Estimated saving", [step.savings.estimated for step in steps]),

@@ -37,8 +37,8 @@ class Missed:
 
 
 def missed_fraud(book: Casebook, weights: Floats, tally: Tally) -> Missed:
-    stands_for, audits = book.unaudited(weights), book.came_from("audit")
-    fraud, stakes, stands_for = (column[stands_for > 0] for column in (book.fraud, book.stake, stands_for))
+    unaudited, audits = book.unaudited(weights), book.came_from("audit")
+    fraud, stakes, stands_for = book.fraud[unaudited > 0], book.stake[unaudited > 0], unaudited[unaudited > 0]
     later = book.came_from("referral", "no_case") & book.fraud & (book.accepted == 1)
     frauds = money = None
     if len(fraud) and tally.auditable:

@@ -131,12 +131,12 @@ def spans(connection: sa.Connection, period: Period) -> Floats:
     return _numbers(connection, times.where(cases.c.opened_at < period.end, OPEN | (cases.c.closed_at >= period.start)))
 
 
-def backlog(connection: sa.Connection, now: datetime) -> tuple[int, int, float, float | None, float | None]:
+def backlog(connection: sa.Connection, now: datetime) -> Sequence[Any]:
     """How many cases are open and overdue, their expected saving, and the mean and least of their opening times."""
     opened, saving = _seconds(cases.c.opened_at), sa.func.coalesce(sa.func.sum(_money(cases.c.expected_saving)), 0.0)
     counts = sa.func.count(), sa.func.count().filter(cases.c.due_at < now)
     figures = sa.select(*counts, saving, sa.func.avg(opened), sa.func.min(opened)).where(OPEN)
-    return tuple(connection.execute(figures).one())
+    return connection.execute(figures).one()
 
 
 def sample(connection: sa.Connection, period: Period, share: float) -> Floats:
@@ -185,7 +185,7 @@ def payloads(connection: sa.Connection, sequences: Sequence[int]) -> Iterator[st
     for start in range(0, len(sequences), CHUNK):
         part = sequences[start : start + CHUNK]
         query = sa.select(*revisions.c["sequence", "payload"]).where(revisions.c.sequence.in_(part))
-        found = dict(connection.execute(query).all())
+        found: dict[int, str] = dict(connection.execute(query).all())
         for at, sequence in enumerate(part):
             if not at % 10:
                 _give_way()

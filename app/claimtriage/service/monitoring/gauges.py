@@ -60,7 +60,7 @@ def _of_report(report: MonitoringReport) -> Iterator[Gauge]:
     yield Gauge("field_drift", "The population stability index.", ("field",), {(f,): indexes[f] for f in indexes})
     yield _one("stopped_fields", "Fields that the latest claims all but lack.", len(drift.stopped))
     yield Gauge("field_stopped", "1 for each such field.", ("field",), {(one.field,): 1 for one in drift.stopped})
-    rates = {
+    rates: dict[tuple[str, ...], float | None] = {
         (field, group.label, name, bound): value
         for field, groups in report.groups.items()
         for group in groups
