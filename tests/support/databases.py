@@ -10,10 +10,14 @@ import sqlalchemy as sa
 POSTGRES_URL = "CLAIMTRIAGE_TEST_POSTGRES_URL"
 
 
+def lacking(cause):
+    """CI has everything, so that no test is skipped there unnoticed."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(cause)
+
+
 def postgres_server():
     if not (url := os.environ.get(POSTGRES_URL)):
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"set {POSTGRES_URL} to a PostgreSQL role that may create databases")
+        lacking(f"set {POSTGRES_URL} to a PostgreSQL role that may create databases")
     return sa.make_url(url)
 
 

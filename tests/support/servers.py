@@ -18,6 +18,7 @@ import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
 from claimtriage.api.app import create_app
+from claimtriage.api.server import HTTP
 from claimtriage.service import access, versions
 from claimtriage.service.deployment import Deployment
 from claimtriage.settings import Settings
@@ -146,7 +147,7 @@ def at_once(function, items):
 @contextmanager
 def serving(site, key=None):
     """A client of a server that runs in a thread."""
-    server = uvicorn.Server(uvicorn.Config(create_app(site.settings), log_config=None, access_log=False, ws="none"))
+    server = uvicorn.Server(uvicorn.Config(create_app(site.settings), log_config=None, **HTTP))
     with socket.create_server((HOST, 0)) as listener, Client(listener.getsockname()[1], key) as client:
         thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
         thread.start()
@@ -159,18 +160,33 @@ def serving(site, key=None):
             thread.join()
 
 
+def free_port():
+    with socket.create_server((HOST, 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def command_line(*arguments, prelude=""):
+    """The prelude is Python that the process runs first, to shorten a timeout or to stop at a chosen point."""
+    start = ["-c", f"{prelude}\nfrom claimtriage.cli import main\nmain()"] if prelude else ["-m", "claimtriage"]
+    return [sys.executable, *start, *map(str, arguments)]
+
+
 class Process(subprocess.Popen):
     """`claimtriage serve` or `demo`, ready for requests. Its workers end with the `with` block."""
 
-    def __init__(self, site, command="serve", workers=1):
-        with socket.create_server((HOST, 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, site, command="serve", workers=1, port=None, prelude=""):
+        self.port = port or free_port()
         self.out, self.err, self.temporary = (site.folder / f"{self.port}.{name}" for name in ("out", "err", "tmp"))
-        self.temporary.mkdir()
+        self.temporary.mkdir(exist_ok=True)
         self.workers, options = workers, ["--workers", str(workers)] if workers > 1 else []
         with self.out.open("w") as out, self.err.open("w") as err:
             super().__init__(
-                [sys.executable, "-m", "claimtriage", command, "--port", str(self.port), *options],
+                command_line(command, "--port", self.port, *options, prelude=prelude),
                 cwd=site.folder,
                 env=os.environ | site.environment | {"TMPDIR": str(self.temporary)},
                 stdout=out,
@@ -182,7 +198,7 @@ class Process(subprocess.Popen):
         try:
             wait_until(lambda: self.poll() is not None or self.logged("startup complete") >= self.workers)
             assert self.poll() is None, self.err.read_text()
-            wait_until(self._listens)
+            wait_until(lambda: listens(self.port))
         except BaseException:
             self.kill_all()
             raise
@@ -190,10 +206,6 @@ class Process(subprocess.Popen):
 
     def __exit__(self, *_):
         self.kill_all()
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex((HOST, self.port)) == 0
 
     def kill_all(self):
         if self.returncode is None:

@@ -2,11 +2,13 @@
 
 import asyncio
 import gc
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
@@ -21,12 +23,14 @@ from claimtriage.api.metrics import Metrics
 from claimtriage.api.routes import ROUTERS
 from claimtriage.api.scoring import Scoring
 from claimtriage.console.app import add_console
-from claimtriage.errors import InputError, TriageError, UnavailableError
+from claimtriage.errors import InputError, TriageError
 from claimtriage.service.casework.upkeep import index_casework
 from claimtriage.service.delivering import deliver_webhooks
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.learning.shadowing import score_shadow
 from claimtriage.settings import Settings
+
+START_SECONDS = 5
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
@@ -35,10 +39,9 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        try:
-            deployment.live()
-        except UnavailableError as error:  # start anyway: /health says why, and the worker recovers by itself
-            explain(error)
+        # A long upgrade goes on behind a server that answers, or a liveness probe would kill it every time.
+        (loading := threading.Thread(target=_load, args=(deployment,), daemon=True)).start()
+        loading.join(START_SECONDS)
         batcher.start()
         chores.start()
         gc.freeze()  # or each full collection would walk every imported module
@@ -60,11 +63,19 @@ def create_app(settings: Settings | None = None) -> ASGIApp:
         ),
     )
     app.state.deployment, app.state.metrics = deployment, metrics
+    app.state.health_threads = CapacityLimiter(2)  # of its own, so that it waits behind no other request
     for router in ROUTERS:
         app.include_router(router)
     add_console(app)
     app.openapi = partial(openapi.document, app)  # type: ignore[method-assign]
     return Gateway(Scoring(deployment.database, batcher), app, metrics)
+
+
+def _load(deployment: Deployment) -> None:
+    try:
+        deployment.live()
+    except Exception as error:  # start anyway: /health says why, and the worker recovers by itself
+        explain(error)
 
 
 async def _problem(_: Request, error: Exception) -> Response:

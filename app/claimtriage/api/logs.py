@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_json
 
 FIELDS = ("method", "route", "status", "decisions", "ms", "cause")
+FAILURES_A_SECOND = 20
 
 
 class JsonFormatter(logging.Formatter):
@@ -24,10 +25,25 @@ class JsonFormatter(logging.Formatter):
         return to_json(line).decode()
 
 
+class Flood(logging.Filter):
+    """An outage or an overload refuses thousands of requests a second. Their lines would slow it, and fill the disk."""
+
+    _second = _lines = 0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.levelno < logging.ERROR and record.__dict__.get("status") != 503:
+            return True
+        if (second := int(record.created)) != self._second:
+            self._second, self._lines = second, 0
+        self._lines += 1
+        return self._lines <= FAILURES_A_SECOND
+
+
 CONFIG = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": f"{__name__}.JsonFormatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "filters": {"flood": {"()": f"{__name__}.Flood"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json", "filters": ["flood"]}},
     "root": {"handlers": ["stderr"], "level": "INFO"},
 }

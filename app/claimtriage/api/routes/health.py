@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Response
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
@@ -10,6 +11,7 @@ from claimtriage.api import problems
 from claimtriage.api.gateway import explain
 from claimtriage.api.routes.common import Deployed
 from claimtriage.errors import ModelError, UnavailableError
+from claimtriage.service.deployment import Deployment
 
 router = APIRouter()
 
@@ -22,10 +24,15 @@ class Health(BaseModel):
 
 
 @router.get("/health", response_model=Health)
-def get_health(deployment: Deployed) -> Response:
-    """Whether claims can be scored: 503 without a model or a database."""
+async def get_health(request: Request, deployment: Deployed) -> Response:
+    """Whether claims can be scored: 503 without a model, or without a database that can be written."""
+    return await to_thread.run_sync(_health, deployment, limiter=request.app.state.health_threads)
+
+
+def _health(deployment: Deployment) -> Response:
     try:
         version, fault = str(deployment.live().model_version), deployment.fault
+        deployment.database.check_writing()
     except UnavailableError as error:
         problem = problems.describe(explain(error))
         database = "ok" if isinstance(error, ModelError) else "unavailable"

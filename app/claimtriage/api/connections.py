@@ -1,0 +1,42 @@
+"""Limits on a connection that uvicorn lacks: it waits for ever for a request's head, of any size, and for a reader."""
+
+import asyncio
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+STALL_SECONDS = 15  # a stalled connection is closed at the second look, so after up to twice this
+MAX_HEAD = 64 * 1024
+
+
+class Connection(HttpToolsProtocol):
+    """One slow timer a connection, which costs its requests nothing. `bodies` limits the bodies."""
+
+    _head_size = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._look(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        request = self.scope
+        super().data_received(data)
+        if request is not self.scope:
+            self._head_size = 0
+        elif request and "method" not in request:  # which uvicorn fills in when the head is whole
+            self._head_size += len(data)
+            if self._head_size > MAX_HEAD:
+                self.send_400_response(f"A request's head may have at most {MAX_HEAD:,} bytes.")
+
+    def _look(self, earlier: object) -> None:
+        unread = self.transport.get_write_buffer_size()
+        # Any byte stops the keep-alive timer, even one of a body that has already been refused.
+        awaited = (not self.cycle or self.cycle.response_complete) and not self.timeout_keep_alive_task
+        stall = (self.cycle, unread) if unread or awaited else None
+        if stall and stall == earlier:
+            self.transport.abort()
+        else:
+            self._next_look = self.loop.call_later(STALL_SECONDS, self._look, stall)
