@@ -4,10 +4,11 @@ import pytest
 from playwright.sync_api import expect
 
 from claimtriage.console.filters import percent
+from claimtriage.service.trying import try_claim
 from tests.history import clinic
 from tests.support.claims import assert_close, suspect, without
 from tests.support.databases import everything
-from tests.support.servers import bearer, body, fresh_site, refused_fields, serving
+from tests.support.servers import bearer, body, fresh_site, refused_fields
 
 MARKUP = '"><img src=x onerror=alert(1)>'
 
@@ -19,19 +20,16 @@ def remembering(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_try_says_what_scoring_then_says_and_leaves_no_trace(remembering, kind, tmp_path):
-    with fresh_site(kind, tmp_path) as site:
+    first, copy = clinic.claim(198), clinic.claim(200)
+    tried = []
+    with fresh_site(kind, tmp_path) as site:  # with no server, whose chores also write
         site.install(remembering)
-        with serving(site, site.key("scorer")) as api:
-            first = clinic.claim(198)
-            api.batch([first, clinic.claim(199, procedure="scan", amount=410)])
-            copy = clinic.claim(200)
-            new, revised = clinic.claim(201, diagnosis="unheard of"), copy | {"amount": 7}
-            tried = []
-            for claim in (copy, new, revised):
-                before = everything(site.database)
-                tried.append(body(api.post("/score/try", json=claim)))
-                assert everything(site.database) == before
-                assert_close(tried[-1], without(api.score(claim), "decision_id", "revision"))
+        clinic.send(site, first, clinic.claim(199, procedure="scan", amount=410))
+        for claim in (copy, clinic.claim(201, diagnosis="unheard of"), copy | {"amount": 7}):
+            before = everything(site.database)
+            tried.append(try_claim(site, claim))
+            assert everything(site.database) == before
+            assert_close(tried[-1], without(clinic.send(site, claim)[0], "decision_id", "revision"))
     assert [similar["claim_id"] for similar in tried[0]["similar_claims"]] == [first["claim_id"]]
 
 
