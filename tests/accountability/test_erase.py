@@ -178,8 +178,8 @@ def test_receipts_with_the_same_number_stay_with_their_own_claims(clinic_site):
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])
 def test_erased_claims_stay_out_of_imports_and_training_under_any_name(empty_site):
-    site, claims = empty_site, clinic.table(300)
-    train_here(site, claims, clinic.spec(members=["kernel_svm"]))
+    site, claims = empty_site, clinic.table(200)
+    train_here(site, claims, clinic.spec())
     renamed = [{"insured" if name == "member_id" else name: claim[name] for name in claim} for claim in claims]
     spec = clinic.spec('[aliases]\nmember_id = "insured"', entities=["provider_id", "insured"])
     train_here(site, renamed, spec)
@@ -190,7 +190,7 @@ def test_erased_claims_stay_out_of_imports_and_training_under_any_name(empty_sit
 
     done = commands.printed_json(site, "erase", "--party", "member_id=M3", "--reason", "asked", "--yes")
     assert stored_ids(site) == before - own and done["erasure"]["claims"] == len(own)
-    assert [(one["version"], one["holds_rows"]) for one in done["retrain"]] == [(1, True), (2, False)]
+    assert [(one["version"], one["holds_rows"]) for one in done["retrain"]] == [(1, False), (2, False)]
     name = plan_erasure(site, ErasureRequest(claim_id=min(before - own)), "test").findings["retrain"]
     assert [one["holds_value"] for one in name] == [False, False]
 
@@ -205,11 +205,15 @@ def test_erased_claims_stay_out_of_imports_and_training_under_any_name(empty_sit
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])
-def test_a_version_that_holds_the_value_is_named(empty_site):
-    claims = [claim | {"referrer": f"P{n % 2}"} for n, claim in enumerate(clinic.table(300))]
-    train_here(empty_site, claims, clinic.spec())
+def test_a_version_that_holds_the_value_or_training_rows_says_so(empty_site):
+    claims = [
+        {"claim_id": n, "amount": 100.0 + n % 7, "provider_id": f"P{n % 5}", "referrer": f"P{n % 2}"}
+        | {"sex": "F", "submitted": None, "fraud": n % 4 == 1}
+        for n in range(120)
+    ]
+    train_here(empty_site, claims, clinic.spec(time=False, entities=["provider_id"], members=["kernel_svm"]))
     result = commands.output(empty_site, "erase", "--party", "provider_id=p1", "--reason", "asked", "--yes")
-    assert "Versions to retrain: 1 (holds the value)." in result
+    assert "Versions to retrain: 1 (holds the value and training rows)." in result
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])

@@ -6,16 +6,22 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from claimtriage.store.database import Database
 from claimtriage.store.tables.accountability import access_log
 from claimtriage.store.tables.claims import revisions
 
 
-def add(connection: sa.Connection, at: datetime, author: str, action: str, claim_id: str | None, detail: str) -> None:
-    """One statement, committed by itself. PostgreSQL needs no write lock for it, and SQLite holds its own only while
-    the statement runs, with no Python in between."""
+def add(database: Database, at: datetime, author: str, action: str, claim_id: str | None, detail: str) -> None:
+    """PostgreSQL needs no write lock for this. SQLite has one writer, so there it takes a turn for one statement."""
     row = {"at": at, "author": author, "action": action, "detail": detail}
-    connection.execute(access_log.insert().values(**row, sequence=_first_sequence(claim_id) if claim_id else None))
-    connection.commit()
+    entry = access_log.insert().values(**row, sequence=_first_sequence(claim_id) if claim_id else None)
+    if database.kind == "sqlite":
+        with database.write() as connection:
+            connection.execute(entry)
+    else:
+        with database.read() as connection:
+            connection.execute(entry)
+            connection.commit()
 
 
 def page(

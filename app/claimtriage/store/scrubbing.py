@@ -30,18 +30,23 @@ def scrub(database: Database, *, compact: bool) -> None:
     """
     with database.read() as connection:
         try:
-            (_scrub_sqlite if database.kind == "sqlite" else _scrub_postgresql)(connection, compact)
+            if database.kind == "sqlite":
+                _scrub_sqlite(database, connection, compact)
+            else:
+                _scrub_postgresql(connection, compact)
         finally:
             connection.invalidate()  # so that its short patience goes with it
 
 
-def _scrub_sqlite(connection: sa.Connection, compact: bool) -> None:
+def _scrub_sqlite(database: Database, connection: sa.Connection, compact: bool) -> None:
     def empty_log() -> bool:
         run(connection, "PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # the bulk of it, with no lock
-        return not run(connection, "PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        with database.turn():
+            return not run(connection, "PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     if compact:
-        run(connection, "VACUUM")
+        with database.turn():
+            run(connection, "VACUUM")
     run(connection, f"PRAGMA busy_timeout={BRIEF_WAIT}").fetchall()
     _keep_trying(empty_log)
 

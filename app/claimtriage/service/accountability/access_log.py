@@ -26,9 +26,8 @@ def log_access(database: Database, author: str, action: str, claim_id: str | Non
 
     `action` is a verb and its object, such as "view case". `detail` holds nothing personal, so no search text.
     """
-    with database.read() as connection:
-        named = claim_id if claim_id and is_id(claim_id) else None
-        access_log.add(connection, datetime.now(UTC), author, action, named, detail)
+    named = claim_id if claim_id and is_id(claim_id) else None
+    access_log.add(database, datetime.now(UTC), author, action, named, detail)
 
 
 def read_log(
