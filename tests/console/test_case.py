@@ -40,7 +40,9 @@ def test_cases_are_worked_and_corrected_by_keyboard_alone(site, api, browse):
     page.goto("/console")
     press("n", f"Case {first}")
     page.keyboard.press("w")
-    page.keyboard.type("filing is false\tstaged\t120.5\n")  # the verdicts' letters, and Enter in a field
+    for text, then in [("filing is false", "Tab"), ("staged", "Tab"), ("120.5", "Enter")]:
+        page.keyboard.type(text)  # neither the verdicts' letters nor Enter may give a verdict here
+        page.keyboard.press(then)
     page.keyboard.press("Escape")
     press("f", f"Case {second}")
     [verdict] = api.claim(first)["verdicts"]

@@ -72,3 +72,13 @@ def test_a_file_admits_to_a_backlog_and_the_chore_clears_it(filed_site, monkeypa
     while index_casework(filed_site):
         pass
     assert ids(parties_of(filed_site, case)["member_id"]["earlier"]) == ids(earlier[::-1])
+
+
+def test_a_revision_does_not_hide_a_copy(filed_site):
+    original = claim(amount=50_000.0, **party())
+    copy = original | {"claim_id": f"copy of {original['claim_id']}"}
+    replies = send(filed_site, original, copy) + send(filed_site, copy | {"amount": 9.0})
+    assert [(reply["basis"], len(reply["similar_claims"])) for reply in replies[1:]] == [("duplicate", 1), ("case", 0)]
+    file = case_file(filed_site, CALLER, copy["claim_id"])
+    assert (ids(file["duplicates"]), file["case"]["source"]) == ([original["claim_id"]], "duplicate")
+    assert "duplicate" in file["case"]["marks"]

@@ -72,7 +72,8 @@ def _side_by_side(claim_id: str, values: dict[str, Any], other: Duplicate) -> li
 
 
 def _telling_links(parties: list[Party]) -> list[LinkedClaim]:
-    """Frauds first, then open cases, other verdicts, and those that share more than one party."""
+    """Frauds, open cases, claims that share several parties, then other verdicts; a busy party's come last."""
+    parties = sorted(parties, key=lambda party: party["more"])
     linked = {c["claim_id"]: c for party in parties for c in (*party["frauds"], *party["earlier"], *party["later"])}
 
     def weight(claim: LinkedClaim) -> tuple[bool, ...]:

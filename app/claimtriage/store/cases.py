@@ -15,10 +15,11 @@ Event = sa.Row[*tuple[Any, ...]]
 OPEN = cases.c.status == sa.literal_column("'open'")  # a literal, so that planners see which partial indexes fit
 
 # An open case moves to its latest decision. A closed one starts afresh, unless only its fraud verdict reopens it.
+# The duplicate mark stays, or a small revision would hide a copy.
 _ON_CONFLICT = """ON CONFLICT (claim_id) DO UPDATE SET
     status = 'open', closed_at = NULL, searchable = false,
     expected_saving = excluded.expected_saving, sequence = excluded.sequence,
-    duplicate = excluded.duplicate, novel = excluded.novel, false_alarm = excluded.false_alarm,
+    duplicate = cases.duplicate OR excluded.duplicate, novel = excluded.novel, false_alarm = excluded.false_alarm,
     source = CASE WHEN cases.status = 'open' OR excluded.source = 'case' THEN cases.source ELSE excluded.source END,
     due_at = CASE WHEN cases.status = 'open' THEN cases.due_at ELSE excluded.due_at END,
     assignee = CASE WHEN cases.status = 'open' THEN cases.assignee END

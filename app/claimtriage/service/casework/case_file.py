@@ -11,14 +11,14 @@ from typing_extensions import TypedDict
 
 from claimtriage.claims.schema import Schema
 from claimtriage.claims.values import Kind, show
-from claimtriage.features.history.duplicates import SimilarClaim
+from claimtriage.features.history.duplicates import COMPARED, SimilarClaim
 from claimtriage.service.access import Caller
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.casework.party_index import index_parties
 from claimtriage.service.casework.summaries import CaseSummary, live_schema, summarise
 from claimtriage.service.casework.timelines import Party, Shown, shown, timelines
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.records import ClaimRecord, claim_record, verdicts_on
+from claimtriage.service.records import ClaimRecord, StoredDecision, claim_record, verdicts_on
 from claimtriage.service.verdicts import Finding, find_claim
 from claimtriage.store import cases, claims, labels, queue
 
@@ -59,8 +59,7 @@ def case_file(deployment: Deployment, caller: Caller, claim_id: str, action: str
         records, row = find_claim(connection, claim_id), queue.of_claim(connection, claim_id, now)
         record = claim_record(records, verdicts_on(connection, caller, claim_id))
         case = summarise(row, schema, now) if row else None
-        judged = case or (record["decisions"][-1] if record["decisions"] else None)
-        duplicates = _duplicates(connection, schema, judged["similar_claims"] if judged else [])
+        duplicates = _duplicates(connection, schema, record["decisions"])
         parties = timelines(connection, schema, records[-1]) if schema else []
         history = sorted(_history(record, cases.events(connection, claim_id)), key=lambda entry: entry["at"])
     log_access(database, caller.name, action, claim_id)
@@ -97,7 +96,10 @@ def _usual(schema: Schema | None, name: str) -> Shown:
     return show(kind, profile.typical) if telling else None
 
 
-def _duplicates(connection: Connection, schema: Schema | None, similar: list[SimilarClaim]) -> list[Duplicate]:
+def _duplicates(connection: Connection, schema: Schema | None, decisions: list[StoredDecision]) -> list[Duplicate]:
+    """What any revision resembled, or a small change would hide a copy."""
+    found = {other["claim_id"]: other for decision in decisions for other in decision["similar_claims"]}
+    similar = sorted(found.values(), key=lambda other: -other["likeness"])[:COMPARED]
     if not (ids := [other["claim_id"] for other in similar]):
         return []
     stored = {record.claim_id: _values(schema, record) for record in claims.current(connection, ids)}
@@ -115,7 +117,8 @@ def _history(record: ClaimRecord, events: Sequence[cases.Event]) -> Iterator[His
         detail = f"revision {revision['revision']}" + ", from a file" * (revision["source"] == "import")
         yield {"at": revision["received_at"], "author": None, "action": "received", "detail": detail}
     for decision in record["decisions"]:
-        detail = f"{decision['decision']}, with basis {decision['basis']}"
+        rule = f" ({name})" if (name := decision.get("rule")) else ""
+        detail = f"{decision['decision'].replace('_', '-')}, with basis {decision['basis']}{rule}"
         yield {"at": decision["decided_at"], "author": None, "action": "decided", "detail": detail}
     for event in events:
         yield {"at": event.at, "author": event.author, "action": event.action, "detail": event.detail}

@@ -16,7 +16,8 @@ def open_cases(connection: Connection, live: Live, investigated: Sequence[Decide
     for decided in investigated:
         case = case_for(decided.assessment, decided.sequence, now, due)
         if first := opened.get(case.claim_id):
-            case = case._replace(opening_sequence=first.opening_sequence, source=first.source)
+            duplicate = first.duplicate or case.duplicate
+            case = case._replace(opening_sequence=first.opening_sequence, source=first.source, duplicate=duplicate)
         opened[case.claim_id] = case
     cases.open_all(connection, list(opened.values()))
 
