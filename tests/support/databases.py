@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 POSTGRES_URL = "CLAIMTRIAGE_TEST_POSTGRES_URL"
+SEARCH_INDEX = "case_words", "party_claims", "casework_counters"
 
 
 def lacking(cause):
@@ -54,11 +55,12 @@ def count(database, table):
 
 
 def everything(database):
-    """All that is stored, as text."""
+    """All that is stored, as text, but for the search index, which a worker fills in its own time."""
     found = sa.MetaData()
     with database.read() as connection:
         found.reflect(connection)
-    return repr([rows(database, table.select()) for table in found.sorted_tables])
+    kept = [table for table in found.sorted_tables if table.name not in SEARCH_INDEX]
+    return repr([rows(database, sa.select(*(c for c in table.c if c.name != "searchable"))) for table in kept])
 
 
 @contextmanager
