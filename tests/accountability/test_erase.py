@@ -89,7 +89,7 @@ def test_nothing_of_a_party_is_left_while_a_server_runs(clinic_site, clinic_mode
             "claims": 2,
             "revisions": 3,
             "decisions": 3,
-            "verdicts": 1,
+            "labels": 1,
             "cases": 2,
             "case_events": 1,
             "mentions": 0,

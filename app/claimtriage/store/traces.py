@@ -35,7 +35,7 @@ def revisions_of(connection: sa.Connection, claim_ids: Collection[str]) -> Seque
 
 
 def count_casework(connection: sa.Connection, claim_ids: Collection[str]) -> dict[str, int]:
-    tables = {"verdicts": labels, "cases": cases, "case_events": case_events}
+    tables = {"labels": labels, "cases": cases, "case_events": case_events}
     return {
         name: connection.execute(sa.select(sa.func.count()).where(table.c.claim_id.in_(claim_ids))).scalar_one()
         for name, table in tables.items()
