@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic.dataclasses import dataclass
 
-from claimtriage.arrays import Flags, Indexes, sigmoid
+from claimtriage.arrays import Flags, Floats, Indexes, sigmoid
 from claimtriage.claims.claim_table import ClaimTable
 from claimtriage.claims.spec import Spec
 from claimtriage.errors import InputError, ModelError, TriageError
@@ -132,7 +132,7 @@ def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress:
     return judge(live.model_version, judged(live.model, theirs, left), judged(challenger.model, history, everything))
 
 
-def _compared(evidence: Evidence, held: Flags, blind: Flags) -> tuple[Indexes, np.ndarray]:
+def _compared(evidence: Evidence, held: Flags, blind: Flags) -> tuple[Indexes, Floats]:
     """The held-out claims and the blind ones of the same stretch of time, with how many each stands for."""
     known, seed = np.flatnonzero(held), evidence.history.spec.model.seed
     kept, weights = thin_weighted(evidence.outcomes.examples[known], evidence.weights[known], MOST_COMPARED, seed)
@@ -143,7 +143,7 @@ def _compared(evidence: Evidence, held: Flags, blind: Flags) -> tuple[Indexes, n
 
 def _cautions(evidence: Evidence) -> list[str]:
     sources, blind = evidence.sources, int(evidence.blind.sum())
-    if blind <= 0.2 * evidence.facts["decided"].sum():
+    if blind <= 0.2 * evidence.facts["decided"].to_numpy().sum():
         return []
     cautions = [
         f"{blind:,} decided claims have no outcome, and no audit stands for them, so the fraud among them is unknown "

@@ -26,7 +26,7 @@ def read_stored_table(database: Database, schema: Schema, stored: pl.DataFrame) 
     Claims come in the order of `stored`, less those that have been erased meanwhile.
     """
     kinds = {c.name: pl.String if c.kind is Kind.CATEGORY else pl.Float64 for c in schema.columns}
-    parts, sequences = [pl.DataFrame(schema=kinds)], []
+    parts, sequences = [pl.DataFrame(schema=kinds)], list[int]()
     for some in stored.iter_slices(CHUNK):
         payloads = dict(_payloads(database, some))
         parts.append(pl.from_dicts(map(schema.read_stored, payloads.values()), kinds))
@@ -58,11 +58,11 @@ def schema_under(spec: Spec, database: Database, live: Schema, stored: pl.DataFr
     spread = np.linspace(0, len(stored) - 1, SAMPLE).astype(np.intp)
     rows = np.union1d(spread, np.arange(len(stored))[-SAMPLE:])
     sample = [payload for _, payload in _payloads(database, stored[rows])]
-    taken = set(map(fold_name, (*before, *own, roles.label, *roles.ignore, *spec.derived)))
+    taken = set(map(fold_name, (*before, roles.label, *roles.ignore, *spec.derived)))
     extras: dict[str, str] = {}
     for key, count in Counter(key for payload in sample for key in payload if _is_cell(payload[key])).most_common():
         name = spelled.get(fold_name(key), key)
-        if fold_name(name) not in taken - own.keys() and (count >= COMMON * len(sample) or fold_name(key) in spelled):
+        if fold_name(name) not in taken and (count >= COMMON * len(sample) or fold_name(key) in spelled):
             extras.setdefault(fold_name(name), name)
     names = [*before, *extras.values()][:MAX_KEYS]
     spec.require_columns([*names, roles.label, *roles.ignore])
