@@ -4,7 +4,8 @@ Usage: python -m benchmarks.console [--stored SMALL LARGE] [--databases URL URL]
 
 A model is trained on synthetic health claims, and its decisions on later ones are copied under new ids to fill two
 stores. One claim in 20 has an open case and one in 100 a closed one. Members are new in each copy, while providers
-grow ever busier. `--databases` takes two empty ones in place of SQLite files.
+grow ever busier. `--databases` takes two empty ones in place of SQLite files. A narrow filter fills less of its
+page in the small store, which raises its ratio.
 """
 
 import argparse

@@ -21,8 +21,8 @@ def upgrade() -> None:
     op.add_column("cases", sa.Column("reported_on", sa.Date()))
     op.add_column("cases", sa.Column("report_reference", sa.Text()))
     _fill_cases()
+    op.create_index("cases_by_due_date", "cases", ["status", "due_at", "opening_sequence"])
     for name, columns, where in [
-        ("cases_by_due_date", ["status", "due_at", "opening_sequence"], "status = 'open'"),
         ("cases_by_source", ["source", "status", "due_at", "opening_sequence"], "source <> 'cost'"),
         ("cases_by_assignee", ["assignee", "closed_at", "opening_sequence"], "assignee IS NOT NULL"),
         ("closed_cases", ["closed_at", "opening_sequence"], "closed_at IS NOT NULL"),

@@ -12,7 +12,7 @@ from claimtriage.store.tables.casework import case_events, cases
 
 Action = Literal["taken", "released", "handed_over", "note", "due_date", "reported", "referred"]
 Event = sa.Row[*tuple[Any, ...]]
-OPEN = cases.c.status == sa.literal_column("'open'")  # a literal, so that planners see which partial indexes fit
+OPEN = cases.c.status == sa.literal_column("'open'")  # a literal, so that a prepared plan knows how many it means
 
 # An open case moves to its latest decision. A closed one starts afresh, unless only its fraud verdict reopens it.
 # The duplicate mark stays, or a small revision would hide a copy.

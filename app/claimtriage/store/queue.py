@@ -83,6 +83,8 @@ def _few(connection: sa.Connection, wanted: Wanted) -> tuple[Condition | None, C
         return (cases.c.assignee == wanted.holder) & cases.c.closed_at.is_(None), ()
     for ids, words in _shortcuts(wanted):
         if connection.scalar(ids.offset(FEW).limit(1)) is None:
+            if connection.dialect.name == "postgresql":  # which would answer IN by reading every case
+                return cases.c.claim_id == sa.any_(sa.func.array(ids.scalar_subquery())), words
             return cases.c.claim_id.in_(ids), words
     return None, ()
 

@@ -36,7 +36,7 @@ cases = sa.Table(
     sa.Column("reported_on", sa.Date),  # to the authorities
     sa.Column("report_reference", sa.Text),
     sa.Index("queue", *_BY_SAVING),
-    _partial("cases_by_due_date", "status", "due_at", "opening_sequence", where="status = 'open'"),
+    sa.Index("cases_by_due_date", "status", "due_at", "opening_sequence"),
     _partial("cases_by_source", "source", "status", "due_at", "opening_sequence", where="source <> 'cost'"),
     _partial("cases_by_assignee", "assignee", "closed_at", "opening_sequence", where="assignee IS NOT NULL"),
     _partial("closed_cases", "closed_at", "opening_sequence", where="closed_at IS NOT NULL"),
