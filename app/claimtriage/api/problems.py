@@ -11,6 +11,19 @@ from claimtriage.errors import TriageError
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+CAUSES = {
+    400: "The body is not JSON in UTF-8.",
+    401: "The key is missing, wrong or revoked.",
+    403: "The key's role may not use this route.",
+    404: "What the request names is not stored.",
+    408: "The body did not arrive in time.",
+    409: "Someone else was first, or the request no longer fits what is stored.",
+    410: "The claim was erased.",
+    413: "The body, the batch or the claim is over its limit.",
+    422: "A value to correct, named in `errors`.",
+    500: "A fault in the service. Nothing was acknowledged.",
+    503: "No model, no database, or overload. Nothing was acknowledged, and a retry is safe.",
+}
 
 
 class FieldFault(TypedDict):

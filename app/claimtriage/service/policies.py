@@ -24,15 +24,15 @@ PAGE = 20
 ABOUT = "version", "author", "created_at"  # shown with a policy, so they may come back with an edit of it
 
 
-class Change(TypedDict):
+class PolicyChange(TypedDict):
     version: str
     created_at: datetime
     author: str
     changes: list[str]
 
 
-class History(TypedDict):
-    versions: list[Change]
+class PolicyHistory(TypedDict):
+    versions: list[PolicyChange]
     before: Annotated[int | None, Field(description="Pass it back for the next page; null on the last.")]
 
 
@@ -58,7 +58,7 @@ def show(database: Database, version: int | None = None) -> dict[str, Any]:
     return {"version": str(row.version)} | written(POLICY.validate_python(row.policy)) | about
 
 
-def history(database: Database, before: int | None = None) -> History:
+def history(database: Database, before: int | None = None) -> PolicyHistory:
     """Who changed what and when, the newest first."""
     with database.read() as connection:
         newest = _newest(connection)
@@ -66,10 +66,10 @@ def history(database: Database, before: int | None = None) -> History:
     pairs = pairwise(POLICY.validate_python(row.policy) for row in rows)
     changes = [*(differences(old, new) for new, old in pairs), ["first policy, from the spec"]]
     page = [
-        Change(version=str(row.version), created_at=row.created_at, author=row.author, changes=changed)
+        PolicyChange(version=str(row.version), created_at=row.created_at, author=row.author, changes=changed)
         for row, changed in zip(rows[:PAGE], changes, strict=False)
     ]
-    return History(versions=page, before=rows[PAGE - 1].version if len(rows) > PAGE else None)
+    return PolicyHistory(versions=page, before=rows[PAGE - 1].version if len(rows) > PAGE else None)
 
 
 def propose(deployment: Deployment, edit: object, *, whole: bool = False) -> Proposal:

@@ -30,7 +30,7 @@ class Version(TypedDict):
     author: str
 
 
-class Change(TypedDict):
+class VersionChange(TypedDict):
     at: datetime
     author: str
     action: Literal["promote", "rollback", "shadow", "stop_shadow"]
@@ -113,13 +113,13 @@ def list_versions(deployment: Deployment) -> list[Version]:
         ]
 
 
-def list_changes(deployment: Deployment) -> list[Change]:
+def list_changes(deployment: Deployment) -> list[VersionChange]:
     """Newest first."""
     with deployment.database.read() as connection:
         promotions, trials = versions.every_promotion(connection), shadows.every(connection)
-    changes: list[Change] = []
+    changes: list[VersionChange] = []
     for row in trials:
-        start = Change(
+        start = VersionChange(
             at=row.started_at, author=row.author, action="shadow", version=str(row.version), replaced=None, note=None
         )
         changes.append(start)
@@ -128,7 +128,9 @@ def list_changes(deployment: Deployment) -> list[Change]:
     for row, replaced in zip(promotions, [None, *(str(row.version) for row in promotions)], strict=False):
         at, version = row.created_at, str(row.version)
         changes.append(
-            Change(at=at, author=row.author, action=row.action, version=version, replaced=replaced, note=row.note)
+            VersionChange(
+                at=at, author=row.author, action=row.action, version=version, replaced=replaced, note=row.note
+            )
         )
     return sorted(changes, key=lambda change: change["at"])[::-1]
 

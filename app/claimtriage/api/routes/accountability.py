@@ -16,15 +16,14 @@ from claimtriage.service.accountability.replaying import Replay, replay
 
 router = APIRouter()
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+FILES = {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in MEDIA_TYPES.values()}
 
 
 class ErasureReply(Findings):
     erasure: Annotated[erasing.Erasure | None, Field(description="Null without `confirm`: nothing was erased.")]
 
 
-@router.get(
-    "/export", response_class=StreamingResponse, responses={200: {"content": {t: {} for t in MEDIA_TYPES.values()}}}
-)
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": FILES}})
 def get_export(
     deployment: Deployed,
     caller: Admin,

@@ -24,7 +24,7 @@ def get_models(deployment: Deployed, _: Admin) -> list[versions.Version]:
 
 
 @router.get("/models/history")
-def get_model_history(deployment: Deployed, _: Admin) -> list[versions.Change]:
+def get_model_history(deployment: Deployed, _: Admin) -> list[versions.VersionChange]:
     """Who promoted, rolled back or shadowed which version, newest first."""
     return versions.list_changes(deployment)
 

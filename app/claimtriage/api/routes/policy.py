@@ -25,7 +25,12 @@ class PolicyVersion(WrittenPolicy):
 
 def _takes_policy(*, whole: bool) -> dict[str, Any]:
     schema = PolicyVersion.model_json_schema(ref_template=COMPONENT)
-    schema["properties"]["version"]["description"] = "The version that the edit starts from; 409 if it is not in force."
+    keys = schema["properties"]
+    keys["version"]["description"] = "The version that the edit starts from; 409 if it is not in force."
+    for key in () if whole else keys.values():
+        key.pop("default", None)  # a generated client would send it, and so reset the setting
+    if not whole:
+        keys["lists"]["additionalProperties"] = {"anyOf": [keys["lists"]["additionalProperties"], {"type": "null"}]}
     schema["required"] = ["investigation", "average_claim"] if whole else []
     schema["examples"] = [{"investigation": 200, "average_claim": 2000, "audit_share": 0.02}]
     return {"requestBody": json_body(schema | {"title": "Policy" if whole else "PolicyPatch"})}
@@ -70,6 +75,6 @@ async def post_what_if(
 
 
 @router.get("/policy/history")
-def get_policy_history(deployment: Deployed, _: Admin, before: int | None = None) -> policies.History:
+def get_policy_history(deployment: Deployed, _: Admin, before: int | None = None) -> policies.PolicyHistory:
     """Who changed what and when, the newest first."""
     return policies.history(deployment.database, before)

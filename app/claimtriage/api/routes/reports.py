@@ -4,6 +4,7 @@ from datetime import date
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from claimtriage.api.routes.common import Admin, Deployed
@@ -26,7 +27,7 @@ def get_report(
     return shelf.report(deployment, since, until, days)
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(request: Request, deployment: Deployed, _: Admin) -> Response:
     """Prometheus metrics: counters summed over the workers, and gauges of the whole deployment."""
     return Response(request.app.state.metrics.render(read_gauges(deployment)), media_type=CONTENT_TYPE_LATEST)

@@ -4,11 +4,16 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from typing_extensions import TypedDict
 
 from claimtriage.api.routes.common import Admin, Deployed, sent, takes
 from claimtriage.service import webhooks
 
 router = APIRouter()
+
+
+class Redelivery(TypedDict):
+    queued: int
 
 
 @router.post("/webhooks", status_code=201, openapi_extra=takes(webhooks.NewWebhook))
@@ -46,6 +51,6 @@ def list_failures(
 
 
 @router.post("/webhooks/{webhook_id}/redeliver")
-def redeliver(webhook_id: int, deployment: Deployed, _: Admin) -> dict[str, int]:
+def redeliver(webhook_id: int, deployment: Deployed, _: Admin) -> Redelivery:
     """Try again now every event that was given up or is waiting for a retry."""
     return {"queued": webhooks.redeliver(deployment.database, webhook_id)}

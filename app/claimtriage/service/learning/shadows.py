@@ -18,7 +18,7 @@ EXAMPLES = 10
 
 
 @dataclass(frozen=True)
-class Difference:
+class Disagreement:
     claim_id: str
     decision_id: str
     live_probability: float
@@ -60,7 +60,7 @@ class ShadowResult:
     live_alerts: int
     alerts_added: int
     alerts_dropped: int
-    differences: list[Difference]  # the latest few
+    differences: list[Disagreement]  # the latest few
     savings: ShadowSavings | None
 
 
@@ -108,7 +108,7 @@ def shadow_result(deployment: Deployment, version: int | None = None) -> ShadowR
             alerts_added=added,
             alerts_dropped=dropped,
             differences=[
-                Difference(claim_id, decision_id, live, own, stake, "investigate" if alert else "auto_accept")
+                Disagreement(claim_id, decision_id, live, own, stake, "investigate" if alert else "auto_accept")
                 for claim_id, decision_id, live, stake, own, alert in differing
             ],
             savings=_savings(connection, shadow),
