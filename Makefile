@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: help demo test lint lock prerequisites
+.PHONY: help demo test lint bench lock prerequisites
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1: /p' Makefile
@@ -18,6 +18,9 @@ lint: .venv/dev-installed  ## Check style, format and types
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+bench: .venv/dev-installed  ## Time every interface; BENCH="files --scale 2" picks parts and sizes, BENCH=--help lists them
+	$(BIN)/python -m benchmarks.speed $(BENCH)
 
 lock:  ## Pin pyproject.toml's dependencies in constraints.txt (needs uv); UPGRADE=1 moves existing pins too
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate --quiet \

@@ -4,7 +4,7 @@ Training defaults are chosen on these, so that the public test sets stay unseen.
 """
 
 import calendar
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,13 +25,13 @@ class Benchmark:
     spec: str
 
 
-class _Table:
+class Drawing:
     """A table being drawn: two years of training rows, then a later year. Each method adds a column."""
 
-    def __init__(self, seed: int, train_rows: int, time: str | None = "reported") -> None:
+    def __init__(self, seed: int, train_rows: int, time: str | None = "reported", later_rows: int = LATER_ROWS) -> None:
         self.rng = np.random.default_rng(seed)
-        self.train_rows, self.rows, self.time = train_rows, train_rows + LATER_ROWS, time
-        self.day = np.sort(np.r_[self.rng.integers(730, size=train_rows), self.rng.integers(730, 1095, LATER_ROWS)])
+        self.train_rows, self.rows, self.time = train_rows, train_rows + later_rows, time
+        self.day = np.sort(np.r_[self.rng.integers(730, size=train_rows), self.rng.integers(730, 1095, later_rows)])
         self.columns: dict[str, pl.Series] = {}
         self.add("claim_id", np.char.add("C", np.arange(100_000, 100_000 + self.rows).astype(str)))
         if time:
@@ -105,7 +105,7 @@ class _Table:
         self.add("insured_postcode", self.rng.integers(10_000, 99_999, self.rows), blank=0.02)
         self.date("last_renewal", self.rng.integers(365, size=self.rows))
 
-    def finish(self, log_odds: np.ndarray, *, rate: float, cost: int) -> Benchmark:
+    def finish(self, log_odds: np.ndarray, *, rate: float, cost: int, entities: Sequence[str] = ()) -> Benchmark:
         """Draw the labels, with the intercept that gives the training rows this fraud rate."""
         cut = self.train_rows
         probability = expit(log_odds + brentq(lambda shift: expit(log_odds[:cut] + shift).mean() - rate, -40, 40))
@@ -114,6 +114,7 @@ class _Table:
         spec = ["[columns]", 'label = "fraud"', 'id = "claim_id"']
         spec += [f'time = "{self.time}"'] if self.time else []
         spec += ['amount = "amount"'] if has_amount else []
+        spec += [f"entities = {list(entities)}"] if entities else []
         spec += ["", "[costs]", f"investigation = {cost}"]
         spec += [] if has_amount else ["average_claim = 2500"]
         return Benchmark(table[:cut], table[cut:], probability[cut:], "\n".join(spec) + "\n")
@@ -121,7 +122,7 @@ class _Table:
 
 def small(seed: int) -> Benchmark:
     """Few rows; fraud is one common level of a category, or either of two rare levels of another."""
-    table = _Table(seed, 1_000)
+    table = Drawing(seed, 1_000)
     suspect = (table.category("severity", 4, skew=0.3) == 1) | np.isin(table.category("hobby", 20, skew=0.2), [11, 16])
     table.amount(9_000)
     table.paperwork()
@@ -131,7 +132,7 @@ def small(seed: int) -> Benchmark:
 
 def additive(seed: int) -> Benchmark:
     """A dozen weak effects, and a regional one shared by neighbouring numeric postcodes."""
-    table = _Table(seed, 15_000)
+    table = Drawing(seed, 15_000)
     age = table.number("age", 42)
     numbers = [age, table.number("income", 35_000, like=age, blank=0.1), table.amount(4_000)]
     numbers += [table.number(name, 8) for name in ("vehicle_age", "tenure", "points", "distance")]
@@ -146,7 +147,7 @@ def additive(seed: int) -> Benchmark:
 
 def categorical(seed: int) -> Benchmark:
     """Two years of categories alone: few matter, and each year has its own bad months."""
-    table = _Table(seed, 11_000, time="year")
+    table = Drawing(seed, 11_000, time="year")
     month = table.day % 365 * 12 // 365
     table.add("month", np.array(calendar.month_abbr[1:])[month])
     at_fault, cover = table.category("fault", 2, skew=1.3) == 0, table.category("cover", 3, skew=0.2)
@@ -163,7 +164,7 @@ def categorical(seed: int) -> Benchmark:
 
 def interactions(seed: int) -> Benchmark:
     """Fraud lies in corners, where two or three conditions hold at once."""
-    table = _Table(seed, 8_000)
+    table = Drawing(seed, 8_000)
     amount, age, tenure = table.amount(3_000), table.number("age", 40), table.number("tenure", 30)
     mileage, value = table.number("mileage", 60_000, blank=0.05), table.number("value", 14_000, like=amount)
     cause, garage = table.category("cause", 6), table.category("repairer", 3)
@@ -181,7 +182,7 @@ def interactions(seed: int) -> Benchmark:
 
 def rare(seed: int) -> Benchmark:
     """About 140 frauds among 20,000 claims."""
-    table = _Table(seed, 20_000)
+    table = Drawing(seed, 20_000)
     amount, earlier, tenure = table.amount(6_000), table.number("earlier_claims", 2), table.number("tenure", 50)
     cause, abroad = table.category("cause", 9), table.category("country", 5, skew=2) > 1
     table.paperwork()
@@ -192,7 +193,7 @@ def rare(seed: int) -> Benchmark:
 
 def codes(seed: int) -> Benchmark:
     """Hundreds of garages, a few crooked, and text postcodes of which only the first letters matter."""
-    table = _Table(seed, 12_000)
+    table = Drawing(seed, 12_000)
     garage, agent = table.category("garage", 600, skew=0.7), table.category("agent", 150, blank=0.05)
     table.category("handler", 250)
     letters = np.array([first + second for first in "BCDLMNS" for second in "AEHLNRT"])
@@ -208,7 +209,7 @@ def codes(seed: int) -> Benchmark:
 
 def dates(seed: int) -> Benchmark:
     """The signal is in the gaps between dates and in what was left blank, while fraud grows more common."""
-    table = _Table(seed, 6_000)
+    table = Drawing(seed, 6_000)
     delay = table.date("incident", np.exp(1.5 + table.normal()))
     covered = table.date("policy_start", delay + table.rng.exponential(500, table.rows)) - delay
     table.date("birth", 365 * table.rng.uniform(20, 80, table.rows))
@@ -224,7 +225,7 @@ def dates(seed: int) -> Benchmark:
 
 def smooth(seed: int) -> Benchmark:
     """No time column; curved effects, and one region where fraud is all but certain."""
-    table = _Table(seed, 3_000, time=None)
+    table = Drawing(seed, 3_000, time=None)
     amount, age, stay = table.amount(1_800), table.number("age", 45), table.number("hours_in_care", 60)
     distance, items = table.number("distance", 80, blank=0.03), table.number("items", 25, like=amount)
     log_odds = 0.6 * np.minimum(age**2, 5) + 1.2 * np.sin(2 * stay) + 0.8 * np.tanh(distance * amount)

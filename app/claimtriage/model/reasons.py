@@ -39,7 +39,7 @@ class Explainer:
         self._to_fields = np.array([[source.field == field for field in self.fields] for source in used], np.float64)
         self._inputs_of = [np.flatnonzero(column).tolist() for column in self._to_fields.T]
         self._facts = lru_cache(PHRASES)(lambda at, encoded: words(used[at], encoded))
-        self._effects = lru_cache(PHRASES)(lambda thousandths: _effect(thousandths / 1000, outcome))
+        self._effects = lru_cache(PHRASES)(lambda thousandths: effect(thousandths / 1000, outcome))
 
     def by_field(self, rows: Floats) -> Floats:
         return self._ensemble.explain(rows) @ self._to_fields
@@ -78,7 +78,7 @@ def _unknown(source: Input | FraudScore, claim: Mapping[str, object]) -> str:
     return f"{blank} is unknown" if blank == source.field else f"Without {blank}, the past of {source.field} is unknown"
 
 
-def _effect(contribution: float, outcome: str) -> str:
+def effect(contribution: float, outcome: str) -> str:
     factor = math.exp(min(contribution, 20))
     if factor >= 2:
         return f", which multiplies the odds of {outcome} by {factor:.1f}."
