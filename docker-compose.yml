@@ -1,7 +1,7 @@
 name: claimtriage
 
 services:
-  service:
+  service: &service
     build: .
     command: [serve, --host, 0.0.0.0, --workers, "${CLAIMTRIAGE_WORKERS:-1}"]
     environment:
@@ -21,8 +21,28 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 
+  # With --profile replicas: a second replica, which shares nothing but the database, and nginx in front of both.
+  replica:
+    <<: *service
+    profiles: [replicas]
+    ports: []
+    volumes: []
+
+  proxy:
+    image: nginx:stable
+    profiles: [replicas]
+    ports:
+      - ${CLAIMTRIAGE_ADDRESS:-127.0.0.1}:${CLAIMTRIAGE_PROXY_PORT:-8080}:8080
+    volumes:
+      - ./deploy/nginx.conf:/etc/nginx/conf.d/default.conf:ro
+    depends_on:  # nginx looks the names up only when it starts
+      service: {condition: service_started, restart: true}
+      replica: {condition: service_started, restart: true}
+    restart: unless-stopped
+
   database:
     image: postgres:17
+    shm_size: 256mb  # parallel queries and vacuums can need more than Docker's 64 MB
     environment:
       POSTGRES_USER: claimtriage
       POSTGRES_PASSWORD: *password

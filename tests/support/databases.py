@@ -54,6 +54,13 @@ def count(database, table):
     return rows(database, sa.select(sa.func.count()).select_from(table))[0][0]
 
 
+def format_of(site):
+    """Without upgrading it: the format that the database names, and whether the first upgrade's column is there."""
+    with site.database.engine.connect() as connection:
+        columns = [column["name"] for column in sa.inspect(connection).get_columns("decisions")]
+        return connection.scalar(sa.text("SELECT version_num FROM alembic_version")), "stake" in columns
+
+
 def everything(database):
     """All that is stored, as text, but for the search index, which a worker fills in its own time."""
     found = sa.MetaData()

@@ -145,10 +145,10 @@ def at_once(function, items):
 
 
 @contextmanager
-def serving(site, key=None):
+def serving(site, key=None, port=0):
     """A client of a server that runs in a thread."""
     server = uvicorn.Server(uvicorn.Config(create_app(site.settings), log_config=None, **HTTP))
-    with socket.create_server((HOST, 0)) as listener, Client(listener.getsockname()[1], key) as client:
+    with socket.create_server((HOST, port)) as listener, Client(listener.getsockname()[1], key) as client:
         thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
         thread.start()
         try:
