@@ -4,7 +4,19 @@ import pytest
 from claimtriage.claims.expressions import Expression
 from claimtriage.claims.values import Column, Kind
 from claimtriage.features.encoding import encode
-from claimtriage.features.inputs import Category, Derived, Filled, Gap, Hour, Number, Prefix, Range, Weekday, words
+from claimtriage.features.inputs import (
+    Category,
+    Derived,
+    Filled,
+    Gap,
+    Hour,
+    Number,
+    Prefix,
+    Range,
+    Remembered,
+    Weekday,
+    words,
+)
 
 moment = Column("", Kind.DATE).read
 MAKE = Category("x", ("VW", "12"))
@@ -49,3 +61,9 @@ def test_a_row_is_a_claim_and_a_column_an_input():
     inputs = [Number("a", 0.0), Number("b", 0.0), MAKE]
     assert encode(inputs, [{"b": 2.0, "a": 1.0}, {"a": 3.0, "b": 4.0, "x": "VW"}]).tolist() == [[1, 2, 0], [3, 4, 1]]
     assert encode(inputs, []).shape == (0, 3)
+
+
+@pytest.mark.parametrize(("at_zero", "text"), [("It is like no other", "It is like no other"), ("", "It is 0% alike")])
+def test_a_zero_has_words_of_its_own_unless_the_version_was_trained_without(at_zero, text):
+    likeness = Remembered("x", "likeness", 0, 1.0, ("x",), "It is ", " alike", "", True, at_zero)
+    assert [words(likeness, value) for value in (0.0, 0.8)] == [text, "It is 80% alike"]

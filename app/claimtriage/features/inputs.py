@@ -240,6 +240,7 @@ class Remembered(Base):
     after: str
     without: str  # the words for when there is none
     percent: bool = False
+    at_zero: str = ""  # a version keeps its own words, so that its decisions replay to the letter
     kind: Literal["remembered"] = "remembered"
 
     @cached_property
@@ -301,8 +302,9 @@ Input = Number | Category | Range | Prefix | Weekday | Hour | Gap | Filled | Der
 
 
 def words(source: Input | FraudScore, encoded: float) -> str:
-    unknown = math.isnan(encoded) and not isinstance(source, Remembered)
-    return f"{source.name} is unknown" if unknown else source.words(encoded)
+    if isinstance(source, Remembered):
+        return (encoded == 0 and source.at_zero) or source.words(encoded)
+    return f"{source.name} is unknown" if math.isnan(encoded) else source.words(encoded)
 
 
 def spell(number: float) -> str:

@@ -17,7 +17,7 @@ from claimtriage.features.history import duplicates
 from claimtriage.features.history.chronicle import Chronicle
 from claimtriage.features.history.duplicates import Duplicates
 from claimtriage.features.history.events import Stream, tag
-from claimtriage.features.history.measures import ALWAYS, FOR_PAIRS, MEASURES, Norms
+from claimtriage.features.history.measures import ALWAYS, AT_ZERO, FOR_PAIRS, MEASURES, Norms
 from claimtriage.features.history.memory import SPENDING, Memory
 from claimtriage.features.inputs import Input, Remembered
 from claimtriage.training.spending import learn_spending
@@ -150,8 +150,8 @@ def propose_remembered(memory: Memory, schema: Schema) -> Iterator[Input]:
         reads = (*party, *([roles.amount] if roles.amount and (on_amount or "amount" in needs) else ()))
         reads += (*(kind if "kind" in needs else ()), *([roles.time] if roles.time and memory.dated else ()))
         before, _, after = says.replace("{percent}", "{}").partition("{}")
-        before, after, without = (part.format(**nouns) for part in (before, after, without))
-        return Remembered(field, measure, stream, window, reads, before, after, without, "{percent}" in says)
+        before, after, without, zero = (p.format(**nouns) for p in (before, after, without, AT_ZERO.get(measure, "")))
+        return Remembered(field, measure, stream, window, reads, before, after, without, "{percent}" in says, zero)
 
     for number, stream in enumerate(memory.streams):
         for name, measure in MEASURES.items():

@@ -221,4 +221,17 @@ MEASURES = {
         (ALWAYS,), "Since its last confirmed fraud, this {party}'s clear claims number {}", NO_FRAUD, "claims frauds"
     ),
 }
+AT_ZERO = {  # where a sentence would read badly with a 0 in it
+    "count": NO_PAST,
+    "since_last": "This {party}'s last claim was on the same day",
+    "frauds": "This {party} has no confirmed fraud among its claims{window}",
+    "since_fraud": "This {party}'s last confirmed fraud is of the same day",
+    "since_first_fraud": "This {party}'s first confirmed fraud is of the same day",
+    "clear_since_fraud": "This {party} has had no clear claim since its last confirmed fraud",
+    "likeness": "It is like no earlier claim of this {party}",
+    "repeats": "It is like no earlier claim of this {party}",
+    "repeat_days": "This {party} has a claim like it on the same day",
+    "repeat_shift": "It has the same dates as an earlier claim like it",
+    "repeat_changes": "It matches an earlier claim in every field compared",
+}
 FOR_PAIRS = "count", "since_last", "frauds"
