@@ -193,3 +193,11 @@ def test_two_workers_share_one_history(empty_site, trained_by):
     for claim_id, inputs in zip(order, stored_inputs(site, [replies[claim_id] for claim_id in order]), strict=True):
         reference.check(model, claims[claim_id], inputs)
     assert [claim_id for claim_id in order if "novel" in replies[claim_id]["signals"]] == order[:1]
+
+
+def test_a_file_that_moves_a_busy_partys_latest_claims_brings_older_ones_into_sight(empty_site, trained_by):
+    reference = deploy(empty_site, trained_by("dates"), "dates")
+    busy = reference.in_order(without(claim, "fraud") | {"provider_id": "busy"} for claim in later("dates", 130, 9))
+    send_checked(empty_site, reference, busy)
+    moved = [claim | {"provider_id": "P1", "submitted": clinic.day(140)} for claim in busy[-10:]]
+    check_file(empty_site, reference, [*moved, busy[0] | {"claim_id": "next", "submitted": clinic.day(141)}])

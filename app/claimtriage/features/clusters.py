@@ -87,8 +87,7 @@ class Kinds:
 
     def cluster(self, claim: Mapping[str, Value]) -> int | None:
         """The frozen cluster that a claim belongs to, if any."""
-        values = tuple(map(claim.get, self.columns))
-        return None if self.family(values) else self._frozen(values)
+        return self._frozen(tuple(map(claim.get, self.columns)))
 
     def family(self, values: tuple[Value, ...]) -> list[Value]:
         """The values that training never saw, each after its column's name."""
@@ -106,7 +105,9 @@ class Kinds:
     @cached_property
     def _frozen(self) -> Any:
         clusters = Clusters(self.centres, self.radii)
-        return lru_cache(REMEMBERED)(lambda values: clusters.nearest(self.point(values)))
+        return lru_cache(REMEMBERED)(
+            lambda values: None if self.family(values) else clusters.nearest(self.point(values))
+        )
 
 
 def _folded(value: Value) -> Value:

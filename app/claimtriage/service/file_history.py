@@ -14,7 +14,7 @@ from claimtriage.claims.labels import read_labels
 from claimtriage.claims.schema import Claim
 from claimtriage.features.history.births import Births
 from claimtriage.features.history.chronicle import Chronicle
-from claimtriage.features.history.events import SEQUENCE, Events, frauds_known
+from claimtriage.features.history.events import OLDEST, RECENT, SEQUENCE, Events, frauds_known
 from claimtriage.features.history.memory import Memory, Past
 from claimtriage.service.deployment import Live
 from claimtriage.service.indexing import fraud_known, stored_claims
@@ -28,7 +28,7 @@ class FileHistory:
         self._rows = table.ids.replace_strict(history.ids, pl.int_range(len(history), eager=True)).to_numpy()
         self._last = versions.pulse(connection).last_sequence
         self._sequences = self._last + 1 + np.arange(len(history))
-        self._replaced_at: dict[int, int] = {}
+        self._replaced_at: dict[int, float] = {}
         self._novel = np.full(len(history), False)
 
         outcomes = np.full(len(history), np.nan), history.times
@@ -41,6 +41,7 @@ class FileHistory:
             self._meet_stored(start, chunk)
             if births:
                 self._novel[[start + at for at in births.novel(chunk.claims())]] = True
+        self._first = max(float(history.times[0]), OLDEST), int(self._sequences.min())
         lookup = partial(stored_claims, connection, live.model.schema)
         self._chronicle = Chronicle(history, self._sequences, self._known, self._stored_events, lookup)
 
@@ -54,9 +55,9 @@ class FileHistory:
     def _meet_stored(self, start: int, chunk: ClaimTable) -> None:
         """A stored claim keeps its place if it is unchanged, and is revised if not."""
         row_of = {claim_id: row for row, claim_id in enumerate(chunk.ids.to_list())}
-        records = claims.current(self._connection, row_of)
-        if not records:
+        if not (stored := claims.stored_among(self._connection, list(row_of))):
             return
+        records = claims.current(self._connection, stored)
         payloads = chunk.payloads()
         for record in records:
             row = row_of[record.claim_id]
@@ -64,13 +65,15 @@ class FileHistory:
                 *map(from_json, (record.payload, payloads[row]))
             ):
                 self._sequences[start + row] = record.sequence
-            self._replaced_at[record.sequence] = self._sequences[start + row]
+            self._replaced_at[record.sequence] = float(self._sequences[start + row])
         for claim_id, label in labels.standing(self._connection, [record.claim_id for record in records]).items():
             if (self._hindsight and label.source == "verdict") or not self._labelled[start + row_of[claim_id]]:
                 self._known[start + row_of[claim_id]] = fraud_known(label)
 
     def _stored_events(self, keys: Indexes) -> tuple[Events, Floats]:
-        stored = events.of_keys(self._connection, keys)
+        # A stored claim that the file replaces may be hidden, and then one more comes into sight.
+        stored = events.of_keys(self._connection, keys, *self._first, RECENT + len(self._replaced_at))
         # What live scoring has added since this began is left out, as its sequence numbers are taken here.
-        sequences = stored.facts[:, SEQUENCE].astype(np.intp).tolist()
-        return stored, np.array([self._replaced_at.get(s, np.inf) if s <= self._last else 0 for s in sequences])
+        sequences = pl.Series(stored.facts[:, SEQUENCE].astype(np.intp))
+        until = sequences.replace_strict(self._replaced_at, default=np.inf, return_dtype=pl.Float64)
+        return stored, np.where(sequences <= self._last, until, 0)

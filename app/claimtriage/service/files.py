@@ -18,7 +18,7 @@ from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.file_history import FileHistory
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.score_sheets import as_sheet, check_scores_out, write_sheets
-from claimtriage.store import cases
+from claimtriage.store import cases, claims
 
 SPREAD_FROM = 50_000  # claims; for fewer, other processes would take longer to start than they save
 Result = TypeVar("Result")
@@ -57,7 +57,7 @@ def assess_table(
             delayed(_assess_chunk)(
                 parcel,
                 chunk,
-                cases.held(connection, chunk.ids.to_list()) if hindsight else set(),
+                cases.held(connection, claims.stored_among(connection, chunk.ids.to_list())) if hindsight else set(),
                 history.past(start, chunk.claims()) if history else None,
                 keep,
             )

@@ -13,6 +13,7 @@ from claimtriage.arrays import Floats
 from claimtriage.claims.schema import Claim, Schema
 from claimtriage.features.history.events import NEVER, OLDEST, SEQUENCE, Events, Stream
 from claimtriage.model.model import Model
+from claimtriage.service.chunks import parts
 from claimtriage.store import claims, erasures, events, labels, versions
 from claimtriage.store.database import Database
 
@@ -76,12 +77,12 @@ def _seed(database: Database, model: Model) -> None:
         return
     ids = [stream.id for stream in new]
     for first in range(0, last, SEEDED_AT_ONCE):
-        parts = []
+        found = []
         for after in range(first, min(first + SEEDED_AT_ONCE, last), SEEDS):
             with database.read() as connection:
                 rows = claims.firsts_between(connection, after, min(after + SEEDS, last))
-            parts.append(_events(model.schema, new, rows, np.full(len(rows), NEVER)))
-        seeds = Events.joined(parts)
+            found.append(_events(model.schema, new, rows, np.full(len(rows), NEVER)))
+        seeds = Events.joined(found)
         for some in np.array_split(np.argsort(seeds.keys, kind="stable"), len(seeds.keys) // SEEDS + 1):
             with database.write() as connection:
                 if events.marks_of(connection, ids):  # another process has got there first
@@ -108,5 +109,6 @@ def fraud_known(label: labels.Label | None) -> float:
 
 
 def stored_claims(connection: Connection, schema: Schema, sequences: Collection[int]) -> dict[int, tuple[str, Claim]]:
-    rows = claims.payloads_at(connection, list(sequences))
+    # A file's chunk may want more than one statement can name.
+    rows = (row for part in parts(list(sequences), CHUNK) for row in claims.payloads_at(connection, list(part)))
     return {sequence: (claim_id, schema.read_stored(from_json(payload))) for sequence, claim_id, payload in rows}

@@ -59,6 +59,12 @@ def latest(connection: sa.Connection, claim_ids: Collection[str]) -> dict[str, t
     return {claim_id: (records[last], records.get(decided)) for claim_id, last, decided in found}
 
 
+def stored_among(connection: sa.Connection, claim_ids: Sequence[str]) -> list[str]:
+    """A quick sieve for a file's ids, most of which are new."""
+    sql = f"SELECT DISTINCT claim_id FROM claim_revisions WHERE claim_id IN {marks(len(claim_ids))}"
+    return [claim_id for (claim_id,) in run(connection, sql, claim_ids).fetchall()] if claim_ids else []
+
+
 def by_sequence(connection: sa.Connection, sequences: Collection[int]) -> dict[int, Record]:
     if not sequences:
         return {}
@@ -91,8 +97,9 @@ def firsts_between(connection: sa.Connection, after: int, last: int) -> list[tup
 
 
 def first_imports(connection: sa.Connection) -> Iterable[tuple[str, str]]:
-    """The id and payload of each claim that came in a file, oldest first."""
-    query = sa.select(revisions.c.claim_id, revisions.c.payload).filter_by(source="import", revision=1)
+    """The id and payload of each claim that came in a file, to be imported or decided, oldest first."""
+    in_file = (revisions.c.source == "import") | revisions.c.claim_id.like("_" * 20 + "-%")  # as files' ids are made
+    query = sa.select(revisions.c.claim_id, revisions.c.payload).where(in_file, revisions.c.revision == 1)
     return connection.execute(query.order_by(revisions.c.sequence).execution_options(yield_per=10_000))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from claimtriage.arrays import Floats, Indexes
-from claimtriage.features.history.events import FACTS, RECENT, SEQUENCE, TIME, Events, Filed, Seen
+from claimtriage.features.history.events import FACTS, OLDEST, RECENT, SEQUENCE, TIME, Events, Filed, Seen
 from claimtriage.store.direct import in_parts, insert_rows, marks, run
 from claimtriage.store.tables.history import events, streams
 
@@ -24,6 +24,16 @@ _RECALL = """
             ORDER BY time DESC, sequence DESC LIMIT {most}
         ) AS recent
     ), place FROM asked
+"""
+# An event is out of every claim's reach once enough later ones are in sight of them all.
+_WITHIN_REACH = f"""
+    WITH asked (key) AS (VALUES {{values}})
+    SELECT key, coalesce((
+        SELECT {{joined}}(facts, '') FROM events WHERE key = asked.key AND time >= coalesce((
+            SELECT time FROM events WHERE key = asked.key AND time <= ? AND sequence < ?
+            ORDER BY time DESC LIMIT 1 OFFSET {{most}}
+        ), {OLDEST})
+    ), '') FROM asked
 """
 
 
@@ -60,10 +70,9 @@ def recall(connection: sa.Connection, claims: Filed, most: int = RECENT) -> Seen
     """What each claim sees, by the rule of `Timeline`."""
     asked = list(zip(range(len(claims.keys)), claims.keys.tolist(), *claims.facts[:, :2].T.tolist(), strict=True))
     texts = [""] * len(asked)
-    joined = "group_concat" if connection.dialect.name == "sqlite" else "string_agg"
     for part in in_parts(asked):
         values = [value for place, key, time, sequence in part for value in (place, key, time, int(sequence))]
-        sql = _RECALL.format(values=",".join([marks(4)] * len(part)), joined=joined, most=most)
+        sql = _RECALL.format(values=",".join([marks(4)] * len(part)), joined=_joined(connection), most=most)
         for text, place in run(connection, sql, values).fetchall():
             texts[place] = text or ""
     seen = Seen(np.array([len(text) // WIDTH for text in texts], np.intp), _facts(texts))
@@ -74,13 +83,18 @@ def recall(connection: sa.Connection, claims: Filed, most: int = RECENT) -> Seen
     return seen
 
 
-def of_keys(connection: sa.Connection, keys: Indexes) -> Events:
+def of_keys(connection: sa.Connection, keys: Indexes, time: float, sequence: int, most: int) -> Events:
+    """The keys' frauds, and what claims from this time and sequence on could see by looking at the latest `most`."""
     found = [Events(np.zeros(0, np.intp), _facts([]), np.zeros(0))]
-    for start in range(0, len(keys), 1_000):
-        part = keys[start : start + 1_000].tolist()
-        if rows := run(
-            connection, f"SELECT key, facts, known FROM events WHERE key IN {marks(len(part))}", part
-        ).fetchall():
+    for part in in_parts(keys.tolist()):
+        sql = _WITHIN_REACH.format(values=",".join([marks(1)] * len(part)), joined=_joined(connection), most=most)
+        own, texts = zip(*run(connection, sql, [*part, time, sequence]).fetchall(), strict=True)
+        counts = [len(text) // WIDTH for text in texts]
+        found.append(Events(np.repeat(own, counts), _facts(texts), np.full(sum(counts), OLDEST)))
+    for start in range(0, len(keys), 1_000):  # frauds are few, and each has its own time of becoming known
+        part = (keys[start : start + 1_000] + 1).tolist()
+        sql = f"SELECT key, facts, known FROM events WHERE key IN {marks(len(part))}"
+        if rows := run(connection, sql, part).fetchall():
             own, texts, known = zip(*rows, strict=True)
             found.append(Events(np.array(own, np.intp), _facts(texts), np.array(known, np.float64)))
     return Events.joined(found)
@@ -96,6 +110,10 @@ def set_marks(connection: sa.Connection, new: Sequence[Mark]) -> None:
     """`seeded` is kept as it was first set."""
     update = "ON CONFLICT (id) DO UPDATE SET sequence = excluded.sequence, label = excluded.label"
     insert_rows(connection, streams, new, update)
+
+
+def _joined(connection: sa.Connection) -> str:
+    return "group_concat" if connection.dialect.name == "sqlite" else "string_agg"
 
 
 def _facts(texts: Sequence[str]) -> Floats:

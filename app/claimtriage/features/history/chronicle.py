@@ -12,7 +12,8 @@ from claimtriage.features.history.events import SEQUENCE, Events, Filed, Seen, S
 from claimtriage.features.history.memory import Memory, Past
 from claimtriage.features.inputs import Claims, Input
 
-Stored = Callable[[Indexes], tuple[Events, Floats]]  # keys to their events, and the sequence number that replaces each
+# From keys to their events, frauds included, and the sequence number that replaces each.
+Stored = Callable[[Indexes], tuple[Events, Floats]]
 
 
 class Chronicle:
@@ -52,22 +53,19 @@ class Chronicle:
 
     def _of(self, stream: Stream) -> tuple[Filed, Timeline]:
         if stream not in self._streams:
-            values = self._history.values
-            values = values.select(
-                name for name in values.columns if name in stream.columns or name == values.columns[0]
-            )
-            parts = [
-                stream.file(values[start : start + CHUNK].to_dicts(), self._sequences[start : start + CHUNK].tolist())
-                for start in range(0, len(values), CHUNK)
-            ]
+            parts = [self._file(stream, slice(start, start + CHUNK)) for start in range(0, len(self._history), CHUNK)]
             filed = Filed(np.concatenate([part.keys for part in parts]), np.vstack([part.facts for part in parts]))
             events = filed.events(self._fraud_known)
             replaced_at = np.full(len(events.keys), np.inf)
             if self._stored:
-                keys = np.unique(filed.keys[filed.keys > 0])
-                stored, until = self._stored(np.concatenate([keys, keys + 1]))
+                stored, until = self._stored(np.unique(filed.keys[filed.keys > 0]))
                 stands = until > stored.facts[:, SEQUENCE]
                 events = Events.joined([events, stored.take(stands)])
                 replaced_at = np.concatenate([replaced_at, until[stands]])
             self._streams[stream] = filed, Timeline(events, replaced_at)
         return self._streams[stream]
+
+    def _file(self, stream: Stream, rows: slice) -> Filed:
+        values, sequences = self._history.values[rows], self._sequences[rows].tolist()
+        blanks = [None] * len(sequences)
+        return stream.file_columns(lambda name: values[name].to_list() if name in values else blanks, sequences)

@@ -125,7 +125,7 @@ class Duplicates:
 
         Ties in date and amount are all kept, since a day's bills may hold a whole course or many patients at one price.
         """
-        own, facts = filed.facts[seen.owners], seen.facts
+        own, facts = filed.facts.repeat(seen.counts, axis=0), seen.facts
         bound = np.ones(len(facts))
         if any(column.name == self.stream.amount for column in self.columns):
             with np.errstate(all="ignore"):
@@ -143,7 +143,7 @@ class Duplicates:
 
     def _compare(self, claim: Mapping[str, Any], other: Mapping[str, Any]) -> tuple[float, list[Difference]]:
         """Likeness is the product over the fields, so it does not grow with their number."""
-        likeness, differences = 1.0, list[Difference]()
+        likeness, changed = 1.0, []
         for column in self.columns:
             new, old = claim.get(column.name), other.get(column.name)
             if new == old or (isinstance(new, str) and isinstance(old, str) and fold(new) == fold(old)):
@@ -151,11 +151,12 @@ class Duplicates:
             if column.name not in self.protected:
                 likeness *= OTHER_VALUE if new is None or old is None else self._value_likeness(column, new, old)
             if likeness < ALIKE:
-                break
-            differences.append(
-                {"field": column.name, "value": show(column.kind, new), "earlier": show(column.kind, old)}
-            )
-        return likeness, differences
+                return likeness, []
+            changed.append((column, new, old))
+        return likeness, [
+            {"field": column.name, "value": show(column.kind, new), "earlier": show(column.kind, old)}
+            for column, new, old in changed
+        ]
 
     def _shift(self, claim: Mapping[str, Any], other: Mapping[str, Any]) -> float:
         """The days by which the dates on the claim have moved, apart from its time of arrival."""

@@ -1,10 +1,10 @@
 """Claims as events under a key, and which events a claim may see."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic_core import to_json
@@ -26,8 +26,12 @@ def digest(values: Iterable[Value]) -> int:
 
 
 def tag(claim: Mapping[str, Value], columns: tuple[str, ...]) -> float:
+    return _tag(map(claim.get, columns)) if columns else 0.0
+
+
+def _tag(values: Iterable[Value]) -> float:
     """A digest short enough for a float."""
-    return float(digest(map(claim.get, columns)) >> 10) if columns else 0.0
+    return float(digest(values) >> 10)
 
 
 def frauds_known(labels: Floats, known_at: Floats) -> Floats:
@@ -55,16 +59,20 @@ class Stream:
         return digest([to_json(astuple(self)).hex()])
 
     def file(self, claims: Claims, sequences: Sequence[int]) -> "Filed":
-        columns, party, salt = (*self.party, *self.within), len(self.party), self.id
-        rows = zip(*([claim.get(name) for claim in claims] for name in columns), strict=True)
+        return self.file_columns(lambda name: [claim.get(name) for claim in claims], sequences)
+
+    def file_columns(self, column: Callable[[str], list[Any]], sequences: Sequence[int]) -> "Filed":
+        """`column` gives the claims' values under a name, and blanks under one that they lack."""
+        party, salt = len(self.party), self.id
+        rows = zip(*map(column, (*self.party, *self.within)), strict=True)
         keys = [0 if None in values[:party] else digest(values) ^ salt for values in rows]
-        facts = np.zeros((len(claims), len(FACTS)))
+        facts = np.zeros((len(sequences), len(FACTS)))
         facts[:, SEQUENCE] = sequences
         for place, name in ((TIME, self.time or ""), (AMOUNT, self.amount or "")):
-            facts[:, place] = [claim.get(name) for claim in claims]
+            facts[:, place] = column(name)
         facts[:, TIME] = np.minimum(np.fmax(facts[:, TIME], OLDEST), NEVER / 2)
         if self.tagged:
-            facts[:, TAG] = [tag(claim, self.tagged) for claim in claims]
+            facts[:, TAG] = list(map(_tag, zip(*map(column, self.tagged), strict=True)))
         return Filed(np.array(keys, np.intp), facts)
 
 
@@ -131,7 +139,7 @@ class Seen:
         """What the same claims see in two streams, with each event once and in no particular order."""
         owners, facts = np.append(self.owners, other.owners), np.vstack([self.facts, other.facts])
         once = np.unique(owners << 48 | facts[:, SEQUENCE].astype(np.intp), return_index=True)[1]
-        return Seen(np.bincount(owners[once], minlength=len(self.counts)), facts[once])
+        return Seen(np.bincount(owners[once], minlength=len(self.counts)), facts.take(once, axis=0))
 
     @classmethod
     def joined(cls, parts: Sequence["Seen"]) -> "Seen":
@@ -149,7 +157,7 @@ class Timeline:
 
     def __init__(self, events: Events, replaced_at: Floats) -> None:
         order = np.lexsort((events.facts[:, SEQUENCE], events.facts[:, TIME], events.keys))
-        self._keys, self._facts = events.keys[order], events.facts[order]
+        self._keys, self._facts = events.keys[order], events.facts.take(order, axis=0)
         self._known, self._replaced_at = events.known[order], replaced_at[order]
 
     def recall(self, claims: Filed) -> Seen:
@@ -161,25 +169,26 @@ class Timeline:
         while (sizes := np.minimum(end - first, reach * (wanted > 0))).any():  # again, where some were hidden
             owners = np.repeat(np.arange(len(time)), sizes)
             at = np.repeat(end - 1 + np.cumsum(sizes) - sizes, sizes) - np.arange(len(owners))
-            own = sequence[owners]
-            visible = (
-                (self._facts[at, SEQUENCE] < own) & (own < self._replaced_at[at]) & (self._known[at] <= time[owners])
-            )
-            owners, at = owners[visible], at[visible]
-            counts = np.bincount(owners, minlength=len(time))
-            within = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners] < wanted[owners]
-            found_by.append(owners[within])
-            found.append(at[within])
+            own, counts = sequence.repeat(sizes), sizes
+            visible = self._facts[:, SEQUENCE][at] < own
+            visible &= (own < self._replaced_at[at]) & (self._known[at] <= time.repeat(sizes))
+            if not visible.all():
+                owners, at = owners[visible], at[visible]
+                counts = np.bincount(owners, minlength=len(time))
+            if (counts > wanted.clip(0)).any():
+                within = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners] < wanted[owners]
+                owners, at = owners[within], at[within]
+            found_by.append(owners)
+            found.append(at)
             wanted, end, reach = wanted - counts, end - sizes, np.minimum(2 * reach, 8 * RECENT)
-        owners = np.concatenate(found_by)
-        at = np.concatenate(found)[np.argsort(owners, kind="stable")]
-        return Seen(np.bincount(owners, minlength=len(time)), self._facts[at])
+        at = np.concatenate(found)[np.argsort(np.concatenate(found_by), kind="stable")]
+        return Seen(RECENT - wanted.clip(0), self._facts.take(at, axis=0))
 
     def _end(self, low: Indexes, high: Indexes, time: Floats, sequence: Floats) -> Indexes:
         """A binary search within each claim's own key, for the first event that is not before it."""
         while (open_ := low < high).any():
             middle = (low + high) // 2
-            event = self._facts[np.minimum(middle, len(self._facts) - 1)]
+            event = self._facts.take(middle, axis=0, mode="clip")
             before = (event[:, TIME] < time) | ((event[:, TIME] == time) & (event[:, SEQUENCE] < sequence))
             low, high = np.where(open_ & before, middle + 1, low), np.where(open_ & ~before, middle, high)
         return low
