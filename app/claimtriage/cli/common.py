@@ -1,6 +1,7 @@
 """What the commands share: the deployment, and the ways of printing."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -12,6 +13,7 @@ from pydantic_core import to_json
 
 if TYPE_CHECKING:
     from claimtriage.service.deployment import Deployment
+    from claimtriage.store.database import Database
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, Parquet or Excel table of claims.")]
 SpecFile = Annotated[Path, typer.Option("--spec", help="The TOML file that says what the table's columns mean.")]
@@ -29,8 +31,23 @@ def deployment() -> Iterator["Deployment"]:
         yield opened
 
 
+@contextmanager
+def database() -> Iterator["Database"]:
+    """For a command that needs no model, and so starts sooner."""
+    from claimtriage.settings import Settings
+    from claimtriage.store.database import Database
+
+    with closing(Database(Settings().database_url)) as opened:
+        yield opened
+
+
 def author() -> str:
     return f"cli:{os.environ.get('USER') or os.environ.get('USERNAME') or 'unknown'}"
+
+
+def confirmed(question: str) -> bool:
+    """False where nobody is there to ask."""
+    return sys.stdin.isatty() and typer.confirm(question, err=True)
 
 
 def note(text: str) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from claimtriage.cli.common import AsJson, deployment, note, print_table
+from claimtriage.cli.common import AsJson, database, note, print_table
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
@@ -14,8 +14,8 @@ def create(name: str, role: Annotated[Literal["scorer", "investigator", "admin"]
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
     from claimtriage.service import access
 
-    with deployment() as state:
-        typer.echo(access.create_key(state.database, name, access.Role(role)))
+    with database() as opened:
+        typer.echo(access.create_key(opened, name, access.Role(role)))
 
 
 @app.command("list")
@@ -23,8 +23,8 @@ def list_keys(as_json: AsJson = False) -> None:
     """Show each key's name and role."""
     from claimtriage.service import access
 
-    with deployment() as state:
-        print_table(access.list_keys(state.database), as_json, empty="There are no keys yet.")
+    with database() as opened:
+        print_table(access.list_keys(opened), as_json, empty="There are no keys yet.")
 
 
 @app.command()
@@ -32,6 +32,6 @@ def revoke(name: str) -> None:
     """End a key at once, on every worker."""
     from claimtriage.service import access
 
-    with deployment() as state:
-        access.revoke_key(state.database, name)
+    with database() as opened:
+        access.revoke_key(opened, name)
     note(f"Revoked {name}.")
