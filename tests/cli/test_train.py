@@ -80,6 +80,25 @@ def test_an_absent_amount_that_is_not_required_gets_a_warning(empty_site):
     assert sent["warnings"] == []
 
 
+def test_with_no_id_column_recorded_claims_are_known_after_a_change_of_columns(empty_site):
+    site, spec = empty_site, SPEC.replace('id = "claim_id"\n', "")
+    table = TABLE.drop("claim_id").with_columns(note=pl.int_range(pl.len()) % 7)
+    output(site, *train_on(site, table.head(550), spec))
+    pl.concat([table.tail(50), table.tail(1)]).write_csv(site.folder / "night.csv")
+    output(site, "score", "night.csv", "--record", "--out", "first.csv")
+    first = pl.read_csv(site.folder / "first.csv")["claim_id"]
+    output(site, "erase", "--claim", first[-2], "--reason", "asked", "--yes")
+    again = run(site, "score", "night.csv", "--record").err
+    assert "50 claims had theirs" in again and "was erased" in again
+
+    output(site, *train_on(site, table.head(550), spec.replace("ignore = [", 'ignore = ["note", ')))
+    output(site, "models", "promote", 2)
+    table.tail(50).head(49).write_csv(site.folder / "night.csv")
+    assert "49 claims had theirs" in run(site, "score", "night.csv", "--record").err
+    imported = printed_json(site, "import", "night.csv")
+    assert (imported["new_claims"], imported["new_labels"]) == (0, 49)
+
+
 def test_with_no_id_column_a_change_to_ignore_stores_no_claim_twice(empty_site):
     table = pl.concat([TABLE, TABLE.head(3)]).drop("claim_id").with_columns(note=pl.int_range(pl.len()) % 600)
     spec = SPEC.replace('id = "claim_id"\n', "")

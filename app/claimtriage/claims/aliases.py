@@ -7,7 +7,8 @@ import polars as pl
 
 from claimtriage.claims.columns import read_text
 from claimtriage.claims.formats import Formats
-from claimtriage.claims.tables import Table, read_table
+from claimtriage.claims.layout import Table
+from claimtriage.claims.tables import read_table
 from claimtriage.claims.values import fold_name, quote, whatever_its_kind
 from claimtriage.errors import InputError
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,11 +13,21 @@ import polars as pl
 
 from claimtriage.arrays import Floats, Indexes
 from claimtriage.claims.aliases import read_renamed
-from claimtriage.claims.columns import count_zero_dates, describe, read_cells, read_text, with_flag
-from claimtriage.claims.formats import Formats
+from claimtriage.claims.columns import (
+    NO_CLUES,
+    are_nan,
+    clues_in,
+    count_zero_dates,
+    describe,
+    read_cells,
+    read_text,
+    with_flag,
+)
+from claimtriage.claims.formats import FormatOptions, Formats
+from claimtriage.claims.layout import Table
 from claimtriage.claims.schema import MAX_KEYS, Claim, Profile, Schema, join_id
 from claimtriage.claims.spec import Spec
-from claimtriage.claims.tables import Table
+from claimtriage.claims.spelling import Clues
 from claimtriage.claims.values import Column, Kind, fold, whatever_its_kind
 from claimtriage.errors import InputError, did_you_mean
 
@@ -102,28 +112,41 @@ def read_training_table(path: Path, spec: Spec) -> ClaimTable:
     if roles.amount:
         kinds[roles.amount] = Kind.NUMBER
     stored = [name for name in table.cells.columns if name not in (roles.label, *roles.ignore)]
+    clues = clues_in(table.cells.select(stored))
     columns = [
-        time_column(cells, spec.formats)
+        time_column(cells, spec.formats, clues)
         if cells.name == roles.time
-        else describe(cells, spec.formats, kinds.get(cells.name))
+        else describe(cells, spec.formats, kinds.get(cells.name), clues=clues)
         for cells in map(table.cells.get_column, stored)
     ]
     exact = (*roles.id, *roles.entities, roles.time, roles.amount)
     return _read_claims(table, spec, [c if c.name in exact else with_flag(c, table.cells[c.name]) for c in columns])
 
 
-def read_later_table(path: Path, schema: Schema, required: Sequence[str], used: Collection[str] = ()) -> ClaimTable:
-    """A file to score. Its columns have the kinds that they had in training, whatever their spelling."""
+def read_later_table(
+    path: Path,
+    schema: Schema,
+    required: Sequence[str],
+    used: Collection[str] = (),
+    options: Mapping[str, str] | None = None,
+) -> ClaimTable:
+    """A file to score. Its columns have the kinds that they had in training, whatever their spelling.
+
+    `options` are a command's own formats, which overrule the spec's.
+    """
     spec, roles = schema.spec, schema.spec.columns
-    table = read_renamed(path, spec.formats, [*schema.by_name, roles.label], spec.aliases, roles.ignore)
+    formats = spec.formats if options is None else FormatOptions.over(spec.formats, options)
+    table = read_renamed(path, formats, [*schema.by_name, roles.label], spec.aliases, roles.ignore)
     spare = [name for name in table.cells.columns if name not in schema.by_name]
     # The amount sets the threshold, even where the model does not read it.
     if missing := [name for name in (*roles.id, roles.amount, *required) if name and name not in table.cells]:
         raise InputError.of({name: f"{path} has no such column{did_you_mean(name, spare)}" for name in missing})
-    columns = []
+    columns, of_file = [], clues_in(table.cells, schema.by_name, Formats.model_validate(options or {})).file
     for trained in (column for column in schema.columns if column.name in table.cells):
+        profile = schema.profiles.get(trained.name) if trained.name == roles.amount else None
+        clues = Clues(of_file, profile.typical if profile and isinstance(profile.typical, float) else None)
         try:
-            columns.append(describe(table.cells[trained.name], spec.formats, trained=trained))
+            columns.append(describe(table.cells[trained.name], formats, trained=trained, clues=clues))
         except InputError:
             if trained.name in (roles.time, roles.amount, *used):
                 raise
@@ -133,11 +156,11 @@ def read_later_table(path: Path, schema: Schema, required: Sequence[str], used: 
     return _read_claims(table, spec, columns, used)
 
 
-def time_column(cells: pl.Series, formats: Formats) -> Column:
+def time_column(cells: pl.Series, formats: Formats, clues: Clues = NO_CLUES) -> Column:
     """Dates, also where they are written as numbers; numbers that are no dates are periods."""
-    inferred = describe(cells, formats)
+    inferred = describe(cells, formats, clues=clues)
     if inferred.kind is not Kind.NUMBER:
-        return describe(cells, formats, Kind.DATE)
+        return describe(cells, formats, Kind.DATE, clues=clues)
     as_dates = replace(inferred, kind=Kind.DATE)
     return as_dates if read_cells(as_dates, cells)[1].sum() <= len(cells) // 100 else inferred
 
@@ -153,6 +176,8 @@ def _read_claims(table: Table, spec: Spec, columns: list[Column], used: Collecti
         count = int(bad.sum())
         if unknown := count + (count_zero_dates(table.cells[column.name]) if column.kind is Kind.DATE else 0):
             unreadable[column.name] = unknown
+        if count:
+            count = int((bad := bad & ~are_nan(table.cells[column.name])).sum())
         if column.name in (*measures, *used) and count > max(3, len(bad) // 10):
             first = int(bad.arg_true()[0])
             may_be_codes = column.kind is Kind.NUMBER and column.name not in measures

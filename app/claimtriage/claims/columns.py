@@ -1,40 +1,58 @@
 """A whole column: its kind and spelling, and its values. `Column.read` defines them; Polars only takes shortcuts."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import polars as pl
 
 from claimtriage.claims import notation
 from claimtriage.claims.formats import Formats
-from claimtriage.claims.values import MISSING_MARKERS, NO, YES, Column, Kind, Value, fold, quote
+from claimtriage.claims.spelling import FEW, Clues, evidence, spelling, spelling_of, stated
+from claimtriage.claims.values import MISSING_MARKERS, NO, YES, Column, Kind, Value, fold
 from claimtriage.errors import InputError
 
-_FEW = 0.05  # the share of a column that may be stray cells
+NO_CLUES = Clues()
 _SAMPLE = 500
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # what str.strip removes
 _NO_EVIDENCE = [*MISSING_MARKERS, "nan", "-nan", "inf", "+inf", "-inf", "infinity", "-infinity"]
-_PLAIN = f"^{notation.PLAIN_NUMBER}$"
 _CODE = r"^(?:0[0-9]+(?:\.[0-9]+)?|-?[0-9]{16,})$"  # a float would lose its zeros or its last digits
-_DOLLARS = r"^[-+(]? ?(?:US|AU|CA|NZ|HK|[ACS])?[$£].*,"  # not R$; and "$5.097" may be thousands of pesos
 _FLAG_SPELLINGS = 30
 _ISO = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?Z?)?$"
 
 
-def describe(cells: pl.Series, formats: Formats, kind: Kind | None = None, trained: Column | None = None) -> Column:
+def describe(
+    cells: pl.Series, formats: Formats, kind: Kind | None = None, trained: Column | None = None, clues: Clues = NO_CLUES
+) -> Column:
     """The column's kind, unless `kind` or `trained` fixes it, and the spelling that this table uses."""
     cells = _tidy(cells)
     kind = kind or (trained.kind if trained else infer_kind(cells))
     flag = trained.flag if trained else None
     if kind is Kind.NUMBER:
-        stated = formats.decimal == "," if formats.decimal else None
-        comma = _spelling(cells, kind, formats, stated, trained.decimal_comma if trained else None)
-        return Column(cells.name, kind, decimal_comma=bool(comma), flag=flag)
+        return Column(cells.name, kind, decimal_comma=bool(spelling(cells, kind, formats, trained, clues)), flag=flag)
     if kind is Kind.DATE:
-        stated = formats.dates == "day-first" if formats.dates else None
-        day_first = _spelling(cells, kind, formats, stated, trained.day_first if trained else None)
-        return Column(cells.name, kind, day_first=day_first)
+        return Column(cells.name, kind, day_first=spelling(cells, kind, formats, trained, clues))
     return Column(cells.name, kind, flag=flag)
+
+
+def clues_in(table: pl.DataFrame, trained: Mapping[str, Column] | None = None, told: Formats | None = None) -> Clues:
+    """A file's spelling: as the user `told` it, or as its columns agree on it, unless it is just that of training."""
+
+    @cache
+    def of_file(kind: Kind) -> bool | None:
+        if told and (said := stated(told, kind)) is not None:
+            return said
+        shown, is_news = set(), False
+        for cells in (_tidy(cells) for cells in table if cells.dtype == pl.String):
+            before = trained.get(cells.name) if trained else None
+            fits = before and before.kind is kind if trained else infer_kind(cells) is kind
+            if fits and (way := evidence(cells, kind).shows) is not None:
+                shown.add(way)
+                is_news |= not before or spelling_of(before) != way
+        return shown.pop() if len(shown) == 1 and is_news else None
+
+    return Clues(of_file)
 
 
 def with_flag(column: Column, cells: pl.Series) -> Column:
@@ -56,6 +74,11 @@ def read_text(cells: pl.Series) -> pl.Series:
 def count_zero_dates(cells: pl.Series) -> int:
     cells = _tidy(cells)
     return int(cells.str.contains(notation.ZERO_DATE).sum()) if cells.dtype == pl.String else 0
+
+
+def are_nan(cells: pl.Series) -> pl.Series:
+    """NaN is how NumPy, MATLAB and Julia write a blank."""
+    return _tidy(cells).cast(pl.String).str.contains("(?i)^nan$").fill_null(False)
 
 
 def read_cells(column: Column, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -110,7 +133,9 @@ def _tidy(cells: pl.Series) -> pl.Series:
         return cells
     if not cells.dtype.is_nested():
         with suppress(pl.exceptions.PolarsError):
-            return pl.select(blank_to_null(pl.lit(cells.cast(pl.String)))).to_series()
+            text = cells.cast(pl.String)
+            tidy = pl.select(blank_to_null(pl.lit(text))).to_series()
+            return text if tidy.equals(text) else tidy  # a copy of every column would double a table's memory
     raise InputError(
         f"column {cells.name!r} holds {cells.dtype.base_type()} values, not numbers, dates or text; "
         "flatten it, or list it under `ignore`"
@@ -149,10 +174,10 @@ def _mostly(kind: Kind, cells: pl.Series) -> bool:
         if share == 0 or share > 0.7:
             return share == 0
     strays = _strays(kind, cells)
-    if len(strays) <= max(1, _FEW * len(cells)):
+    if len(strays) <= max(1, FEW * len(cells)):
         return 3 * len(strays) <= len(cells)
     # One placeholder, such as 1/0/1900, may fill many cells.
-    return 2 * len(strays) < len(cells) and strays.n_unique() <= _FEW * cells.n_unique()
+    return 2 * len(strays) < len(cells) and strays.n_unique() <= FEW * cells.n_unique()
 
 
 def _strays(kind: Kind, cells: pl.Series) -> pl.Series:
@@ -165,44 +190,3 @@ def _are_codes(cells: pl.Series) -> bool:
     codes = cells.str.contains(_CODE).sum()
     # One "07" among amounts is a slip, but one "01234" among five-digit values makes them postcodes.
     return codes > 0.01 * len(cells) or (codes > 0 and cells.str.len_bytes().n_unique() == 1)
-
-
-def _spelling(cells: pl.Series, kind: Kind, formats: Formats, stated: bool | None, trained: bool | None) -> bool | None:
-    """Whether numbers have a decimal comma, or dates the day first. None when nothing says and nothing needs it."""
-    known = trained if stated is None else stated
-    if cells.dtype != pl.String:
-        return known
-    parse = notation.parse_number if kind is Kind.NUMBER else notation.parse_date
-    if kind is Kind.NUMBER:
-        choice, fix = "a decimal point or a decimal comma", formats.how_to_set("decimal")
-        telling = cells.filter(cells.str.contains("[.,]"))
-        obvious = telling.str.contains(_PLAIN) & ~telling.str.contains(f"^{notation.POINT_OR_THOUSANDS}$")
-    else:
-        choice, fix = "the day or the month first", formats.how_to_set("dates")
-        telling = cells.filter(cells.str.contains(r"(?:^|\s)[0-9]{1,2}[-/.]\s?[0-9]{1,2}[-/.]"))
-        telling = telling.str.replace(r"(?:[T:]|,?\s+)[0-9]{1,2}:.*", "")  # the time tells nothing
-        obvious = pl.repeat(False, len(telling), eager=True)
-
-    votes = {False: int(obvious.sum()), True: 0}
-    examples: dict[bool | None, str] = {False: telling.filter(obvious)[0]} if votes[False] else {}
-    counts = telling.filter(~obvious).to_frame("text").group_by("text", maintain_order=True).len()
-    for text, count in counts.iter_rows():
-        usual, other = parse(text, False), parse(text, True)
-        if usual != other:
-            vote = True if usual is None else False if other is None else None
-            examples.setdefault(vote, text)
-            if vote is not None:
-                votes[vote] += count
-
-    fewer, more = sorted(votes.values())
-    if more > fewer and fewer <= max(1, _FEW * more):
-        return votes[True] > votes[False]
-    if fewer and stated is None:
-        both = f"{quote(examples[False])} and {quote(examples[True])}"
-        raise InputError(f"column {cells.name!r} mixes {both}; write them one way, or {fix}")
-    if known is None and None in examples:
-        if telling.str.contains(_DOLLARS).any():
-            return False
-        doubt = f"{quote(examples[None])} could be read with {choice}"
-        raise InputError(f"column {cells.name!r}: {doubt}; {fix}")
-    return known

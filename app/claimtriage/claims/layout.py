@@ -4,6 +4,8 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
 from statistics import median_high
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from claimtriage.errors import InputError
 log = logging.getLogger(__name__)
 
 TOP_ROWS = 100  # the header is among this many rows that are not empty
+MOST_FOOTNOTES = 10
 
 Row = Sequence[str | None]
 
@@ -23,6 +26,12 @@ _is_figure = re.compile(r"\W*\d[\d\W]*").fullmatch
 _is_total = re.compile(r"(?i)(grand |sub)?(totals?|totale?|sum|summe|gesamt|totaal)( ?\(.*\))?:?").fullmatch
 _is_unit = re.compile(r"\(\D*\)|\[\D*\]|\W+").fullmatch
 _is_unnamed = re.compile(r"|Unnamed: \d+|__index_level_\d+__").fullmatch
+
+
+@dataclass(frozen=True)
+class Table:
+    cells: pl.DataFrame
+    rows: pl.Series  # each row's number as the user sees it in the file
 
 
 class Header(NamedTuple):
@@ -53,11 +62,11 @@ def span(row: Row) -> int:
     return max((at for at, cell in enumerate(row, 1) if cell), default=0)
 
 
-def cut_out(grid: pl.DataFrame, rows: pl.Series, expected: Collection[str]) -> tuple[Row, pl.DataFrame, pl.Series]:
-    """The header, the claims under it and their row numbers, from a grid with no empty row."""
-    _, at, header = find_header(grid.head(TOP_ROWS).rows(), expected)
+def cut_out(grid: pl.DataFrame, rows: pl.Series, found: Header) -> tuple[pl.DataFrame, pl.Series]:
+    """The claims under the header and their row numbers, from a grid with no empty row under it."""
+    at, header = found.position, found.names[: grid.width]
     names = [name for name in header if name]
-    if not {*map(fold_name, names)} & {*map(fold_name, expected)} and all(map(_is_figure, names)):
+    if not found.matches and all(map(_is_figure, names)):
         raise InputError(f"row {rows[at]} holds values, not column names; add a header row")
     if at:
         log.info("Rows above the header in row %d are left out.", rows[at])
@@ -71,15 +80,18 @@ def cut_out(grid: pl.DataFrame, rows: pl.Series, expected: Collection[str]) -> t
     repeats = grid.select(pl.all_horizontal(pl.nth(i).eq_missing(name) for i, name in enumerate(header))).to_series()
     if len(names) > 1 and repeats.any():
         grid, rows = grid.filter(~repeats), rows.filter(~repeats)
+    if notes := _footnotes(grid, len(names)):
+        log.warning("From row %d on there are only notes, which are left out.", rows[-notes])
+        grid, rows = grid[:-notes], rows[:-notes]
     if _ends_in_total(grid):
         log.warning("Row %d is a total, and is left out.", rows[-1])
         grid, rows = grid[:-1], rows[:-1]
-    return header, grid, rows
+    return grid, rows
 
 
 def name_columns(header: Row, body: pl.DataFrame, rows: pl.Series, expected: Collection[str]) -> pl.DataFrame:
     """The body under its names, in their expected spelling, without empty unnamed columns or a row index."""
-    named = []
+    named, expected = [], dict.fromkeys(expected)
     for position, (name, cells) in enumerate(zip(header, body, strict=True), 1):
         name = (name or "").strip()
         if re.fullmatch(r"\*|\^.*\$", name):  # Polars takes such a name for a pattern
@@ -102,6 +114,15 @@ def name_columns(header: Row, body: pl.DataFrame, rows: pl.Series, expected: Col
 
 def _is_index(cells: pl.Series) -> bool:
     return cells.cast(pl.Int64, strict=False).null_count() == 0
+
+
+def _footnotes(body: pl.DataFrame, columns: int) -> int:
+    """How many rows at the end are a lone phrase, such as "(25 rows affected)", in a column that has no other."""
+    ends = body.tail(MOST_FOOTNOTES).rows()[::-1] if columns > 2 else []
+    notes = list(takewhile(lambda row: sum(map(bool, row)) == 1 and " " in (row[span(row) - 1] or ""), ends))
+    above = body.head(body.height - len(notes)).head(TOP_ROWS)
+    has_phrases = any(above.to_series(span(row) - 1).str.contains(" ").any() for row in notes)
+    return 0 if has_phrases or above.is_empty() else len(notes)
 
 
 def _ends_in_total(body: pl.DataFrame) -> bool:

@@ -21,8 +21,11 @@ ZERO_DATE = (
 _SYMBOL = r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[€£¥₹₩₽₺₪₦₱฿]"
 # A fixed list, since any three letters would make a number of the id "CLM 1042".
 _CODE = r"USD|EUR|GBP|CHF|CAD|AUD|NZD|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|AED|Rs\.?|kr\.?|zł|Kč"
+_CODE += r"|S?Fr\.|Kr\.?|[Ee]ur(?:os?)?|usd|gbp|chf"
 _CURRENCY = re.compile(rf"^([-+(]? ?)(?:{_SYMBOL}|(?:{_CODE}) ) *| *(?:{_SYMBOL}|{_CODE})(?=[-)]?$)")
 _SIGNED = re.compile(r"(?P<sign>[-+(]?) *(?P<digits>[0-9.,][0-9.,' eE+-]*?) *(?P<percent>%?)(?P<close>[-)]?)")
+_NO_CENTS = re.compile(r"([0-9][.,])--?")  # 12,- is twelve, though 12- is minus twelve
+_is_nil = re.compile(rf"(?:{_SYMBOL}|{_CODE}) *-|- +(?:{_SYMBOL}|{_CODE})").fullmatch  # an accountant's zero
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2212\u2013\u2019", "   --'")
 _TYPOGRAPHY |= {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms
 
@@ -42,6 +45,9 @@ def parse_number(text: str, decimal_comma: bool) -> float | None:
     if len(text) > _LONGEST:
         return None
     text = text if text.isascii() else text.translate(_TYPOGRAPHY)
+    if _is_nil(text):
+        return 0.0
+    text = _NO_CENTS.sub(r"\g<1>00", text) if "-" in text else text
     signed = _SIGNED.fullmatch(text) or _SIGNED.fullmatch(_CURRENCY.sub(lambda found: found[1] or "", text, count=1))
     if not signed:
         return None

@@ -3,18 +3,23 @@
 import typer
 
 from claimtriage.cli.common import AsJson, File, author, deployment, print_json, progress
+from claimtriage.cli.formats import Dates, Decimal, Encoding, given
 
 app = typer.Typer()
 
 
 @app.command("import")
-def import_history(file: File, as_json: AsJson = False) -> None:
+def import_history(
+    file: File, as_json: AsJson = False, dates: Dates = None, decimal: Decimal = None, encoding: Encoding = None
+) -> None:
     """Add a table's claims, and its labels if it has any, to the history. Nothing is scored or trained."""
     from claimtriage.cli import wording
     from claimtriage.service.importing import import_file
 
     with deployment() as state:
-        imported = import_file(state, file, author(), progress())
+        imported = import_file(
+            state, file, author(), progress(), given(dates=dates, decimal=decimal, encoding=encoding)
+        )
     if as_json:
         print_json(imported)
         return

@@ -1,11 +1,12 @@
 """claimtriage verdicts"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from claimtriage.cli.common import AsJson, author, deployment, print_json
+from claimtriage.cli.formats import Decimal, Encoding, given
 
 app = typer.Typer(help="Take investigators' verdicts in bulk.", no_args_is_help=True)
 ROWS_SHOWN = 10
@@ -17,14 +18,14 @@ def import_verdicts(
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out rows that name no stored claim, instead of refusing.")
     ] = False,
-    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark, if not the spec's.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="A CSV file's encoding, if not the spec's.")] = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Record a file's verdicts and close their cases. A fault in any row stores nothing; a rerun adds nothing."""
     from claimtriage.service import bulk_verdicts
 
-    formats = {key: value for key, value in {"decimal": decimal, "encoding": encoding}.items() if value}
+    formats = given(decimal=decimal, encoding=encoding)
     with deployment() as state:
         taken = bulk_verdicts.import_verdicts(state, file, author(), formats, skip_unknown)
     if as_json:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,13 +39,19 @@ class Imported:
     unreadable: dict[str, int]
 
 
-def import_file(deployment: Deployment, path: Path, author: str, progress: Callable[[str], None]) -> Imported:
+def import_file(
+    deployment: Deployment,
+    path: Path,
+    author: str,
+    progress: Callable[[str], None],
+    formats: Mapping[str, str] | None = None,
+) -> Imported:
     """Add a file to the history, as the live version reads it. Nothing is scored or trained."""
     database, model = deployment.database, deployment.live().model
     progress(f"Reading {path.name}")
     roles = model.schema.spec.columns
     required = [name for name in (roles.time, *roles.entities, *model.required) if name]
-    in_file = read_later_table(path, model.schema, required, model.used).history()
+    in_file = read_later_table(path, model.schema, required, model.used, formats).history()
     table = with_stored_ids(database, without_erased(database, in_file))
     unknown = np.full(len(table), np.nan)
     found, known_at, unlisted = (unknown, unknown, {}) if table.label_cells is None else read_labels(table)
@@ -145,7 +151,7 @@ def _finite(times: Floats) -> list[float | None]:
 
 
 def with_stored_ids(database: Database, table: ClaimTable) -> ClaimTable:
-    """Give back their ids to the claims of a table with no id column that an earlier import has stored.
+    """Give back their ids to the claims of a table with no id column that an earlier file has stored.
 
     An assigned id follows from the stored columns, and those change when the spec or the table does. So rows are
     matched to stored claims by the columns that both have.
@@ -160,8 +166,10 @@ def with_stored_ids(database: Database, table: ClaimTable) -> ClaimTable:
             claim, shared = schema.read_stored(known), tuple(name for name in schema.by_name if name in known)
             if 2 * len(shared) > len(sent):
                 stored[shared][digest(map(claim.get, shared))].append(claim_id)
-    ids = table.ids.to_list()
+        erased = erased_among(connection, ids := table.ids.to_list())
     for row, claim in enumerate(claim for chunk in table.chunks() for claim in chunk.claims()) if stored else ():
+        if ids[row] in erased:  # or it would come back in the place of a stored twin
+            continue
         if alike := next(filter(None, (found.get(digest(map(claim.get, on))) for on, found in stored.items())), None):
             ids[row] = alike.popleft()
     return replace(table, ids=pl.Series(ids))

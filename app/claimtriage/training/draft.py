@@ -10,10 +10,11 @@ from typing import Any
 import polars as pl
 
 from claimtriage.claims.claim_table import read_training_table, time_column
-from claimtriage.claims.columns import describe, read_cells, read_text
+from claimtriage.claims.columns import clues_in, describe, read_cells, read_text
 from claimtriage.claims.formats import FormatOptions, Formats
 from claimtriage.claims.labels import MAX_BLANK_SHARE, read_outcomes
 from claimtriage.claims.spec import Spec
+from claimtriage.claims.spelling import Clues
 from claimtriage.claims.tables import read_table
 from claimtriage.claims.values import MISSING_MARKERS, NO, YES, Column, Kind, fold
 from claimtriage.errors import InputError, did_you_mean
@@ -105,7 +106,8 @@ def _roles(cells: pl.DataFrame, formats: Formats) -> tuple[dict[str, Any], dict[
     protected = matching(PROTECTED, cells.columns)
     late = dict.fromkeys(matching(AFTERWARDS, cells.columns), "its name suggests that it is filled in later")
     late |= {name: "it holds lists or records" for name, dtype in cells.schema.items() if dtype.is_nested()}
-    described = [_described(cells[name], formats) for name in cells.columns if name not in (*late, *protected)]
+    clues = clues_in(cells)
+    described = [_described(cells[name], formats, clues) for name in cells.columns if name not in (*late, *protected)]
     of_kind = {kind: [column.name for column in described if column.kind is kind] for kind in Kind}
     values = {column.name: read_cells(column, cells[column.name])[0] for column in described}
     rows = cells.n_unique()
@@ -125,11 +127,11 @@ def _roles(cells: pl.DataFrame, formats: Formats) -> tuple[dict[str, Any], dict[
     return roles, {name: cause for name, cause in late.items() if name not in protected}
 
 
-def _described(cells: pl.Series, formats: Formats) -> Column:
+def _described(cells: pl.Series, formats: Formats, clues: Clues) -> Column:
     """Numbers under a name such as "Claim Date" are often dates, as 20240131 or a spreadsheet's serials."""
-    column = describe(cells, formats)
+    column = describe(cells, formats, clues=clues)
     may_be_dates = column.kind is Kind.NUMBER and matching(r"\b(date|timestamp)\b", [cells.name])
-    return time_column(cells, formats) if may_be_dates else column
+    return time_column(cells, formats, clues) if may_be_dates else column
 
 
 def _few_valued(cells: pl.DataFrame) -> list[str]:
