@@ -160,11 +160,13 @@ def pages(visitor: Visitor, stored: int) -> dict[str, str]:
         "search: an id": {"search": middle},
         "search: a provider": {"search": visitor.get(link("/case", claim_id=middle)).json()["parties"][0]["value"]},
         "search: a common word": {"search": "standard"},
+        "search: words apart": {"search": "clinic hospital"},
         "search: no match": {"search": "zzz"},
         "mine": {"assigned": "mine"},
         "unassigned": {"assigned": "unassigned"},
         "overdue": {"overdue": "true"},
         "closed": {"status": "closed"},
+        "closed late": {"status": "closed", "overdue": "true"},
         "overdue duplicates": {"overdue": "true", "mark": "duplicate"},
         **{f"mark: {mark}": {"mark": mark} for mark in ("duplicate", "novel", "audit", "false_alarm")},
     }

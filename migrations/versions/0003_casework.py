@@ -26,6 +26,7 @@ def upgrade() -> None:
         ("cases_by_source", ["source", "status", "due_at", "opening_sequence"], "source <> 'cost'"),
         ("cases_by_assignee", ["assignee", "closed_at", "opening_sequence"], "assignee IS NOT NULL"),
         ("closed_cases", ["closed_at", "opening_sequence"], "closed_at IS NOT NULL"),
+        ("late_cases", ["closed_at", "opening_sequence"], "due_at < closed_at"),
         ("duplicate_cases", BY_SAVING, "duplicate"),
         ("novel_cases", BY_SAVING, "novel"),
         ("false_alarm_cases", BY_SAVING, "false_alarm"),

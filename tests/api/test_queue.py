@@ -121,6 +121,8 @@ def test_a_search_finds_the_beginnings_of_words(api, monkeypatch, rare):
         ("clm", [first, second]),
         ("ŠKO", [first, third]),
         ("škoda clm", [first]),
+        ("škoda clm0043", []),
+        ("ško b", [first]),
         ("--", [third]),
         *((nothing, []) for nothing in ("zed", "koda", "%", "_", "\x00")),
     ]:
@@ -148,3 +150,12 @@ def test_a_whole_id_is_found_before_its_words_are_filed(shared_api, monkeypatch)
     monkeypatch.setattr("claimtriage.service.casework.search.CHUNK", 0)
     [claim_id] = alerts(shared_api, 1)
     assert listed(shared_api, search=claim_id) == [claim_id]
+
+
+def test_closed_and_overdue_are_the_cases_closed_after_their_due_date(site, api):
+    late, punctual, still_open = alerts(api, 3)
+    for claim_id in (late, still_open):
+        alter(site, claim_id, due_at=days_ago(1))
+    for claim_id in (late, punctual):
+        api.verdict(claim_id, "fraud")
+    assert (listed(api, status="closed", overdue=True), listed(api, overdue=True)) == ([late], [still_open])

@@ -2,14 +2,17 @@
 
 import html
 import re
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
 
+from claimtriage.console.filters import reason
 from claimtriage.console.pages import link
 from claimtriage.console.waterfall import steps
+from claimtriage.store.tables.access import sessions
 from tests.history import clinic
-from tests.support.casework import AWKWARD_IDS, act, deeds, file_of
+from tests.support.casework import AWKWARD_IDS, act, deeds, file_of, listed
 from tests.support.claims import honest, suspect
 from tests.support.servers import bearer, serving
 
@@ -30,14 +33,17 @@ def clinic_api(empty_site, tmp_path_factory):
 
 def test_cases_are_worked_and_corrected_by_keyboard_alone(site, api, browse):
     first, second = (reply["claim_id"] for reply in api.batch([suspect(amount=9000), suspect()]))
-    page = browse(api, site.key("investigator", "ana"))
+    key, page = site.key("investigator", "ana"), browse(api, "")
 
-    def press(key, leads_to):
+    def press(button, leads_to):
         with page.expect_navigation():
-            page.keyboard.press(key)
+            page.keyboard.press(button)
         expect(page.get_by_role("heading", level=1)).to_have_text(leads_to)
 
     page.goto("/console")
+    expect(page.get_by_label("Your key")).to_be_focused()
+    page.keyboard.type(key)
+    press("Enter", "Queue")
     press("n", f"Case {first}")
     page.keyboard.press("w")
     for text, then in [("filing is false", "Tab"), ("staged", "Tab"), ("120.5", "Enter")]:
@@ -97,7 +103,8 @@ def test_an_alert_shows_both_models_reasons(shared_api, browse, inspect_page):
     page.goto(page_of(reply["claim_id"]))
     for name, explanation in [("Why it was flagged", reply), ("false alarm", reply["false_positive"])]:
         rows = page.get_by_role("region", name=name).locator("tbody th")
-        expect(rows).to_contain_text([reason["text"] for reason in explanation["reasons"]])
+        expect(rows).to_contain_text([reason(one["text"]) for one in explanation["reasons"]])
+    expect(page.locator(".case > :first-child").get_by_role("region", name="The claim")).to_be_visible()  # no parties
     inspect_page(page, "case-alert")
 
 
@@ -145,3 +152,84 @@ def test_a_refused_verdict_keeps_what_was_typed(shared_site, shared_api, visit):
     late = visitor.submit("/console/case/verdict", form)
     assert late.status_code == 409 and "an hour's work</textarea>" in html.unescape(late.text)
     assert [verdict["author"] for verdict in file_of(shared_api, claim_id)["verdicts"]] == ["cy"]
+
+
+def test_a_form_that_is_sent_twice_takes_one_case(api, visit):
+    first, second, _ = (reply["claim_id"] for reply in api.batch([suspect(amount=n) for n in (9000, 8000, 7000)]))
+    visitor = visit(api)
+    verdict = {"claim_id": first, "verdict": "fraud", "seen": "0"}
+    for page, action, fields, given in [("/console", "next", {}, first), (page_of(first), "verdict", verdict, second)]:
+        once = re.search(r'name="once" value="(\w+)"', visitor.open(page))[1]
+        for _ in range(2):
+            visitor.submit(f"/console/case/{action}", fields | {"once": once})
+        assert listed(api, assigned="mine") == [given]
+    assert len(file_of(api, first)["verdicts"]) == 1
+
+
+def test_a_note_outlasts_a_detour_and_its_session_until_it_is_saved(site, api, browse):
+    claim_id, key = api.score(suspect(claim_id="<i>'\"/受付"))["claim_id"], site.key("investigator", "ana")
+    page = browse(api, key)
+    note = page.get_by_label("Note", exact=True)
+
+    def press(name):
+        with page.expect_navigation():
+            page.get_by_role("button", name=name).click()
+
+    def sign_in():
+        page.get_by_label("Your key").fill(key)
+        press("Sign in")
+
+    page.goto(page_of(claim_id))
+    note.fill("an hour's work")
+    press("Take it")
+    with site.database.write() as connection:
+        connection.execute(sessions.update().values(expires_at=datetime.now(UTC)))
+    press("Save the note alone")
+    sign_in()
+    expect(note).to_have_value("an hour's work")
+    press("Save the note alone")
+    expect(note).to_have_value("")
+    assert deeds(api, claim_id) == [("ana", "taken", None), ("ana", "note", "an hour's work")]
+    note.fill("not for the next person at this desk")
+    press("Sign out")
+    assert page.evaluate("sessionStorage.length") == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("age is 19.5, which multiplies the odds by 1927.5.", "Age is 19.5, which multiplies the odds by 1,900."),
+        ("x is 1, which multiplies the odds by 16.6.", "X is 1, which multiplies the odds by 17."),
+        ("x is 1 times the usual, which multiplies it by 2.7.", "X is about the usual, which multiplies it by 2.7."),
+        ("x is 1.1 times the usual, which raises it by 15%.", "X is 1.1 times the usual, which raises it by 15%."),
+    ],
+)
+def test_a_reason_is_shown_as_a_sentence_with_round_figures(text, shown):
+    assert reason(text) == shown
+
+
+def test_a_verdict_never_closes_a_revision_that_its_author_has_not_seen(shared_api, visit):
+    claim, visitor = suspect(), visit(shared_api)
+    shown, revised = shared_api.score(claim), shared_api.score(claim | {"amount": 99_000})
+    form = {"claim_id": claim["claim_id"], "verdict": "legitimate", "seen": "0"}
+    refused = visitor.submit("/console/case/verdict", form | {"decision_id": shown["decision_id"]})
+    assert refused.status_code == 409 and "has just been revised" in refused.text
+    assert f'name="decision_id" value="{revised["decision_id"]}"' in refused.text
+    assert file_of(shared_api, claim["claim_id"])["case"]["status"] == "open"
+    assert visitor.submit("/console/case/verdict", form | {"decision_id": revised["decision_id"]}).status_code == 303
+
+
+def test_each_role_is_offered_its_own_pages_and_refused_the_others(shared_site, shared_api, browse):
+    case = page_of(shared_api.score(suspect())["claim_id"])
+    for role, sections, refused in [
+        ("scorer", ["Try a claim"], [case, "/console/overview"]),
+        ("investigator", ["Queue", "Try a claim"], ["/console/overview", "/console/models", "/console/policy"]),
+        ("admin", ["Queue", "Overview", "Models", "Policy", "Try a claim", "Access log"], []),
+    ]:
+        page = browse(shared_api, shared_site.key(role, f"some {role}"))
+        page.goto("/console")
+        expect(page.get_by_role("heading", level=1)).to_have_text(sections[0])
+        expect(page.get_by_role("navigation", name="Sections").get_by_role("link")).to_have_text(sections)
+        for path in refused:
+            assert page.goto(path).status == 403
+            expect(page.get_by_role("heading")).to_have_text("Not allowed")

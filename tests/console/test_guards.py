@@ -150,8 +150,10 @@ def test_opening_a_forms_address_does_nothing_and_leads_home(shared_api, visit):
 def test_without_a_model_a_page_says_so(empty_site):
     with serving(empty_site) as client:
         client.cookies["claimtriage_session"] = access.sign_in(empty_site.database, empty_site.key())
-        response = client.get("/console/try")
-    assert response.status_code == 503 and "There is no model yet" in response.text
+        for page in ("try", "overview", "policy"):
+            response = client.get(f"/console/{page}")
+            assert response.status_code == 503, page
+            assert "This page needs a model" in response.text and "There is no model yet" in response.text
 
 
 def test_the_root_leads_to_the_console_which_the_api_document_leaves_out(shared_api):

@@ -37,7 +37,7 @@ def test_an_investigator_finds_takes_and_hands_over_cases(site, api, browse, ins
     expect(top.locator("td.num")).to_have_text(
         [re.compile(r"\d,\d{3}"), "9,000", filters.percent(replies[1]["fraud_probability"]), re.compile("min")]
     )
-    expect(top).to_contain_text(replies[1]["reasons"][0]["text"])
+    expect(top).to_contain_text(filters.reason(replies[1]["reasons"][0]["text"]))
     inspect_page(page, "queue-full")
 
     page.get_by_role("link", name="Overdue").click()

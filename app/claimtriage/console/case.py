@@ -42,7 +42,7 @@ def print_case(request: Request, deployment: Deployed, me: Investigator, claim_i
 
 @router.post(f"{CASE}/next")
 def next_case(request: Request, deployment: Deployed, me: Investigator, form: Form) -> Response:
-    if case := assignment.next_case(deployment, me):
+    if case := assignment.next_case(deployment, me, form.get("once")):
         return redirect(request, link(CASE, id=case["claim_id"]))
     return redirect(request, form.get("back", HOME), "No case is free.", "warn")
 
@@ -59,7 +59,7 @@ def give_verdict(request: Request, deployment: Deployed, me: Investigator, form:
     message = f"{claim_id}: {feedback.verdict}."
     if form.get("correcting"):
         return redirect(request, link(CASE, id=form.get("then") or claim_id), message)
-    if case := assignment.next_case(deployment, me):
+    if case := assignment.next_case(deployment, me, form.get("once")):
         return redirect(request, link(CASE, id=case["claim_id"], after=claim_id), message)
     return redirect(request, HOME, f"{message} No other case is free.")
 

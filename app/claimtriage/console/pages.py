@@ -1,5 +1,6 @@
 """Answering with a page, or with a redirect and a message for the next page."""
 
+import secrets
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote, unquote, urlencode
 
@@ -52,7 +53,10 @@ TEMPLATES.globals["link"] = link
 
 
 def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> HTMLResponse:
-    """Every template also gets `me`, `request`, and `csrf`, the hidden field that each posted form needs."""
+    """Every template also gets `me`, `request`, and `csrf`, the hidden field that each posted form needs.
+
+    `once` is an idempotency key, for a form that would take two cases if it were sent twice.
+    """
     me: Caller | None = getattr(request.state, "caller", None)
     # A poll must not use up the message that is meant for the next page.
     flash = "" if "x-poll" in request.headers else unquote(request.cookies.get(FLASH_COOKIE, ""))
@@ -60,6 +64,7 @@ def render(request: Request, template: str, /, status_code: int = 200, **context
         "request": request,
         "me": me,
         "csrf": csrf_field(request.cookies.get(SESSION_COOKIE, "")),
+        "once": Markup('<input type="hidden" name="once" value="{}">').format(secrets.token_hex(16)),
         "sections": [section for section in SECTIONS if me and (not section.role or me.may(section.role))],
         "current_section": max((s.path for s in SECTIONS if request.scope["path"].startswith(s.path)), key=len),
         "flash": flash.partition(":")[::2] if flash else None,

@@ -28,6 +28,7 @@ def show_policy(
     start: int | None = None,
 ) -> Response:
     """`start` is an earlier version to fill the form from."""
+    deployment.live()  # with no model there is no policy either, and the model is what to ask for
     live = policies.show(deployment.database)
     shown = live if start is None else policies.show(deployment.database, start)
     form = PolicyForm.showing(shown | {"version": live["version"]}, start)

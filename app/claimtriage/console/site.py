@@ -1,9 +1,9 @@
 """The console's pages, who may see each, and its errors."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from http import HTTPStatus
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -14,13 +14,14 @@ from starlette.exceptions import HTTPException
 
 from claimtriage.api.gateway import explain
 from claimtriage.console import access_log, case, models, overview, policy, queue, sign_in, trying
+from claimtriage.console.pace import Pace
 from claimtriage.console.pages import HOME, link, redirect, render
 from claimtriage.console.visitors import checked_form, needs
-from claimtriage.errors import InputError, TriageError, UnauthorizedError
+from claimtriage.errors import InputError, ModelError, TriageError, UnauthorizedError
 from claimtriage.service.access import Role
+from claimtriage.service.casework.upkeep import arriving
 from claimtriage.service.deployment import Deployment
 
-PAGES_AT_ONCE = 3  # in a worker; more would only take processor time and connections from scoring
 ROUTERS = (
     (sign_in.router, tuple(Role)),
     (trying.router, tuple(Role)),
@@ -31,14 +32,14 @@ ROUTERS = (
     (policy.router, (Role.ADMIN,)),
     (access_log.router, (Role.ADMIN,)),
 )
-TITLES = {403: "Not allowed", 404: "Not found", 409: "That has changed", 422: "That needs correcting"}
+TITLES = {403: "Not allowed", 404: "Not found", 409: "That has changed", 410: "Erased", 422: "That needs correcting"}
 
 
 def create_console(deployment: Deployment) -> FastAPI:
-    turns = asyncio.Semaphore(PAGES_AT_ONCE)
+    pace = Pace()
 
-    async def take_turn() -> AsyncIterator[None]:
-        async with turns:
+    async def take_turn(scoring: Annotated[bool, Depends(lambda: arriving(deployment))]) -> AsyncIterator[None]:
+        async with pace.turn(give_way=scoring):
             yield
 
     console = FastAPI(openapi_url=None, redirect_slashes=False)
@@ -59,18 +60,16 @@ def _error_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException) and (error.status_code, request.method) == (405, "GET"):
         return redirect(request, HOME)  # a refused form leaves its own address in the browser
     if isinstance(error, RequestValidationError | ValidationError):
-        error = InputError.of({_field(fault["loc"]): fault["msg"] for fault in error.errors()[:20]})
+        error = InputError.invalid(error.errors())
     if isinstance(error, HTTPException):
         status, detail = error.status_code, "there is no such page"
     else:
         refusal = explain(error)
         status, detail = refusal.status, str(refusal)
     title = TITLES.get(status, HTTPStatus(status).phrase.capitalize())
+    if isinstance(error, ModelError):
+        title = "This page needs a model"
     return render(request, "error.html", status, title=title, detail=detail)
-
-
-def _field(location: Sequence[str | int]) -> str:
-    return next((part for part in reversed(location) if isinstance(part, str)), "form")
 
 
 def _to_sign_in(request: Request) -> Response:

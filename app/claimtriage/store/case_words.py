@@ -41,6 +41,16 @@ def holders(start: str) -> sa.Select[str]:
     return sa.select(case_words.c.claim_id).where(word >= start, word < start + _LAST_CHARACTER)
 
 
+def holders_of_all(connection: sa.Connection, starts: Collection[str], most: int) -> sa.CompoundSelect[str]:
+    """A whole word's claims are stored in order, so that such lists are merged, at a fifth of the cost of a sort."""
+    word, lists = case_words.c.word, []
+    for start in starts:
+        words = holders(start).with_only_columns(word).limit(1)
+        first, last = (connection.scalar(words.order_by(end)) for end in (word.asc(), word.desc()))
+        lists.append(sa.select(case_words.c.claim_id).where(word == first) if first == last else holders(start))
+    return sa.intersect(*lists).order_by("claim_id").limit(most)
+
+
 def case_has(start: str) -> sa.ColumnElement[bool]:
     """A test of one case after another. PostgreSQL would turn EXISTS into a join over all who have the word."""
     return holders(start).where(case_words.c.claim_id == cases.c.claim_id).limit(1).scalar_subquery().is_not(None)

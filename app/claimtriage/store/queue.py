@@ -81,7 +81,7 @@ def _few(connection: sa.Connection, wanted: Wanted) -> tuple[Condition | None, C
     """A way to few cases, where there is one, and the words that they are known to have."""
     if wanted.holder and not wanted.closed:
         return (cases.c.assignee == wanted.holder) & cases.c.closed_at.is_(None), ()
-    for ids, words in _shortcuts(wanted):
+    for ids, words in _shortcuts(connection, wanted):
         if connection.scalar(ids.offset(FEW).limit(1)) is None:
             if connection.dialect.name == "postgresql":  # which would answer IN by reading every case
                 return cases.c.claim_id == sa.any_(sa.func.array(ids.scalar_subquery())), words
@@ -89,7 +89,9 @@ def _few(connection: sa.Connection, wanted: Wanted) -> tuple[Condition | None, C
     return None, ()
 
 
-def _shortcuts(wanted: Wanted) -> Iterator[tuple[sa.Select[str] | sa.CompoundSelect[str], Collection[str]]]:
+def _shortcuts(
+    connection: sa.Connection, wanted: Wanted
+) -> Iterator[tuple[sa.Select[str] | sa.CompoundSelect[str], Collection[str]]]:
     """What an index finds, though not in the wanted order."""
     status = cases.c.status == ("closed" if wanted.closed else "open")
     for word in wanted.words:
@@ -99,11 +101,13 @@ def _shortcuts(wanted: Wanted) -> Iterator[tuple[sa.Select[str] | sa.CompoundSel
     for source in set(wanted.sources) - {"cost"} if wanted.closed else ():
         yield _IDS.where(status, _NOT_COST, cases.c.source == source), ()
     if len(wanted.words) > 1:
-        yield sa.intersect(*map(case_words.holders, wanted.words)), wanted.words
+        yield case_words.holders_of_all(connection, wanted.words, FEW + 1), wanted.words
 
 
 def _conditions(wanted: Wanted) -> list[Condition]:
-    conditions: list[Condition] = [cases.c.closed_at.is_not(None) if wanted.closed else OPEN]
+    conditions: list[Condition] = [OPEN, *[cases.c.due_at < _NOW] * wanted.overdue]
+    if wanted.closed:  # one test alone, so that the planner has one index to choose from
+        conditions = [cases.c.due_at < cases.c.closed_at if wanted.overdue else cases.c.closed_at.is_not(None)]
     conditions += [sa.literal_column(cases.c[flag].name) for flag in wanted.flags]
     conditions += [cases.c.source == source for source in wanted.sources]
     if set(wanted.sources) - {"cost"} and not wanted.closed:
@@ -116,6 +120,4 @@ def _conditions(wanted: Wanted) -> list[Condition]:
         conditions.append(cases.c.claim_id == wanted.claim_id)
     if wanted.no_audits:
         conditions.append(cases.c.source != "audit")
-    if wanted.overdue:
-        conditions.append(cases.c.due_at < (cases.c.closed_at if wanted.closed else _NOW))
     return conditions

@@ -54,6 +54,20 @@ document.addEventListener("click", (event) => {
   if (event.target.closest("[data-back]")) history.back();
 });
 
+// data-draft="name", on a text area: the tab keeps what is typed until it is saved, or a data-forget form is sent.
+// A form was saved unless the next page has data-unsaved, as signing in and errors do.
+const sent = sessionStorage.getItem("sent");
+sessionStorage.removeItem("sent");
+if (sent && !all("[data-unsaved]").length) sessionStorage.removeItem(sent);
+for (const box of all("[data-draft]")) {
+  const keep = () => sessionStorage.setItem(box.dataset.draft, box.value);
+  if (box.value) keep();
+  else box.value = sessionStorage.getItem(box.dataset.draft) ?? "";
+  box.addEventListener("input", keep);
+  box.form.addEventListener("formdata", () => sessionStorage.setItem("sent", box.dataset.draft));
+}
+for (const form of all("[data-forget]")) form.addEventListener("submit", () => sessionStorage.clear());
+
 // data-poll="URL", on an element with an id: it is replaced by its namesake at that URL. Once that no longer asks
 // for polling, the work is over and the page is reloaded.
 async function poll(element) {

@@ -13,6 +13,7 @@ from claimtriage.service.casework.summaries import CaseSummary
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.records import verdicts_on
 from claimtriage.service.verdicts import Feedback, find_claim, record_verdict
+from claimtriage.store import queue
 
 EARLIEST, LATEST = date(2000, 1, 1), date(2199, 12, 31)
 
@@ -99,10 +100,14 @@ def record_report(deployment: Deployment, caller: Caller, report: AuthorityRepor
 
 
 def judge(deployment: Deployment, caller: Caller, feedback: Feedback, seen: int) -> None:
-    """Give a verdict, unless that would overrule a colleague unawares. `seen` is how many the caller was shown."""
+    """Give a verdict, unless the caller is unaware of a colleague's or of a revision. `seen` counts those shown."""
     with deployment.database.read() as connection:
-        find_claim(connection, claim_id := feedback.claim_id or "")
+        records = find_claim(connection, claim_id := feedback.claim_id or "")
+        case = queue.of_claim(connection, claim_id, datetime.now(UTC))
         unseen = verdicts_on(connection, caller, claim_id)[seen:]
     if others := [verdict for verdict in unseen if verdict.author != caller.name]:
         raise ConflictError(f"{others[-1].author} has just given the verdict {others[-1].verdict}; yours was not saved")
+    current = [record.decision_id for record in records if case and record.sequence == case.sequence]
+    if feedback.decision_id and current and feedback.decision_id not in current:
+        raise ConflictError("the claim has just been revised; your verdict was not saved, so look at it again")
     record_verdict(deployment.database, caller, feedback, None)

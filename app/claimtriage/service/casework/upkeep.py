@@ -13,12 +13,13 @@ RUSH = 50  # claims a second, which is far above any insurer's average
 
 def index_casework(deployment: Deployment) -> bool:
     """One short round, and whether more is waiting. A search or a case's page does a round of its own too."""
-    if _in_a_rush(deployment) or not (schema := live_schema(deployment)):
+    if arriving(deployment, RUSH) or not (schema := live_schema(deployment)):
         return False
     return index_words(deployment.database, schema) | index_parties(deployment.database, schema)
 
 
-def _in_a_rush(deployment: Deployment) -> bool:
+def arriving(deployment: Deployment, claims: int = 1) -> bool:
+    """Whether so many came in the last second, through any worker."""
     with deployment.database.read() as connection:
-        since = parties.received_at(connection, versions.pulse(connection).last_sequence - RUSH)
+        since = parties.received_at(connection, versions.pulse(connection).last_sequence - claims + 1)
     return since is not None and abs(datetime.now(UTC) - since) < timedelta(seconds=1)

@@ -40,6 +40,7 @@ cases = sa.Table(
     _partial("cases_by_source", "source", "status", "due_at", "opening_sequence", where="source <> 'cost'"),
     _partial("cases_by_assignee", "assignee", "closed_at", "opening_sequence", where="assignee IS NOT NULL"),
     _partial("closed_cases", "closed_at", "opening_sequence", where="closed_at IS NOT NULL"),
+    _partial("late_cases", "closed_at", "opening_sequence", where="due_at < closed_at"),
     _partial("duplicate_cases", *_BY_SAVING, where="duplicate"),
     _partial("novel_cases", *_BY_SAVING, where="novel"),
     _partial("false_alarm_cases", *_BY_SAVING, where="false_alarm"),
