@@ -76,6 +76,12 @@ class ModelError(UnavailableError):
     """There is no model to serve, or it cannot be trusted."""
 
 
+class RemovedError(ModelError):
+    """An admin has removed that version, so trying again is of no use."""
+
+    status = 410
+
+
 def did_you_mean(name: str, choices: Iterable[str]) -> str:
     """A hint to end a message with."""
     by_lower = {choice.lower(): choice for choice in choices}

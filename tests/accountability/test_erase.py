@@ -13,6 +13,8 @@ from claimtriage.service.accountability.erasure_plan import ErasureRequest, plan
 from claimtriage.service.accountability.mentions import ERASED_TWIN
 from claimtriage.service.accountability.watch_lists import Identity, clear_policies
 from claimtriage.service.casework.party_index import index_parties
+from claimtriage.service.learning.removal import remove_version
+from claimtriage.service.learning.retraining import retrain
 from claimtriage.store import scrubbing, traces
 from claimtriage.store.tables import metadata
 from claimtriage.store.tables.claims import revisions
@@ -31,7 +33,6 @@ IMPERSONAL = {
     "erasures": "keyed digests",
     "erased_revisions": "keyed digests",
     "alerts": "a day's expected savings, with nothing to say whose",
-    "model_files": "an erasure names the versions to retrain",
     "retraining_jobs": "totals and field names",
     "shadows": "totals and field names",
     **dict.fromkeys(("streams", "casework_counters"), "counters"),
@@ -301,3 +302,30 @@ def test_only_lists_and_rules_about_the_partys_column_change():
     cleared = clear_policies(stored, [Identity({"memberid"}, {"12"})])
     assert cleared.policies == {2: policy(["120"], [], 'member_id in ("(erased)", "(erased)", 112) and age > 12')}
     assert cleared.places == {2: ["list members", "list unused", "rule 2"]}
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_removed_version_leaves_no_bytes_and_its_parties_can_still_be_erased(empty_site):
+    site, claims = empty_site, clinic.table(200)
+    train_here(site, [one | {"diagnosis": MARK} if one["member_id"] == "M3" else one for one in claims], clinic.spec())
+    erase(site, column="member_id", value="M3", reason="asked")
+    train_here(site, claims, clinic.spec(entities=["provider_id"]))
+    versions.promote(site, 2, "test")
+    assert {"model.json", "claimtriage.db"} <= set(files_with(site, MARK))
+    remove_version(site, 1, "test")
+    assert not files_with(site, MARK)
+    record = erase(site, column="member_id", value="M4", reason="asked")
+    assert record["claims"] and [one["version"] for one in record["retrain"]] == [2]
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_a_version_that_was_being_trained_during_an_erasure_says_so(empty_site):
+    site, claims = empty_site, clinic.table(200)
+    train_here(site, claims, clinic.spec())
+
+    def erase_midway(step):
+        if step.startswith("Working out"):
+            erase(site, claim_id=claims[0]["claim_id"], reason="asked")
+
+    with clinic.keeping_every_input():
+        assert "1 of its claims were erased" in retrain(site, "test", erase_midway).report.cautions[-1]

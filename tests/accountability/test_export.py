@@ -12,6 +12,7 @@ from claimtriage.service import sheets
 from claimtriage.store import exports
 from claimtriage.store.tables.accountability import access_log
 from tests.accountability.office import set_policy
+from tests.history import clinic
 from tests.support import commands
 from tests.support.claims import honest, suspect
 from tests.support.databases import failing_commits
@@ -74,6 +75,21 @@ def test_decisions_come_with_their_claims_and_latest_verdicts(site, api, monkeyp
             assert len(cells(api.get("/export", params={"of": of, **period}).content)) == 1 + found
     for since, until in ((today, today), ("0001-01-01", "9999-12-31")):
         assert len(cells(exported(site, "day.csv", "--since", since, "--until", until).read_bytes())) == 6
+
+
+@pytest.mark.parametrize("database_kind", ["sqlite"])
+def test_columns_are_the_live_versions_whichever_names_claims_were_stored_under(clinic_site, tmp_path_factory):
+    site = clinic_site
+    clinic.send(site, clinic.claim(member_id="before"))
+    spec = clinic.spec('[aliases]\nmember_id = "insured"', entities=["provider_id", "insured"])
+    site.install(clinic.train(tmp_path_factory.mktemp("renamed"), clinic.table(200), spec))
+    assert pl.read_parquet(exported(site, "a.parquet"))["member_id"].to_list() == ["before"]
+    commands.output(site, "models", "promote", 2)
+    clinic.send(site, clinic.claim(member_id="after"))
+    assert pl.read_parquet(exported(site, "b.parquet"))["insured"].to_list() == ["before", "after"]
+    commands.output(site, "models", "rollback", "--force")
+    commands.output(site, "models", "remove", 2, "--yes")
+    assert pl.read_parquet(exported(site, "c.parquet"))["member_id"].to_list() == ["before", "after"]
 
 
 @pytest.mark.parametrize("database_kind", ["sqlite"])

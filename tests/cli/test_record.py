@@ -4,7 +4,7 @@ import polars as pl
 
 from claimtriage.store import tables
 from tests.support.claims import assert_close, honest, later_table, suspect
-from tests.support.commands import output, run, score_file
+from tests.support.commands import output, printed_json, run, score_file
 from tests.support.databases import count, everything
 
 
@@ -45,6 +45,15 @@ def test_capacity_goes_to_the_best_alerts_of_the_whole_file(site):
     output(site, "score", saved(site, claims), "--record", "--out", "recorded.csv")
     recorded = pl.read_csv(site.folder / "recorded.csv")
     assert recorded["basis"].to_list() == ["capacity"] * 1190 + ["cost"] * 10
+
+
+def test_room_is_kept_for_the_audits_that_come_later_in_the_file(site):
+    output(site, "policy", "set", "--capacity", 100, "--audit-share", 0.05)
+    claims = [suspect(amount=5000 + number) for number in range(150)] + [honest() for _ in range(1000)]
+    output(site, "score", saved(site, claims), "--record", "--out", "recorded.csv")
+    bases = pl.read_csv(site.folder / "recorded.csv")["basis"].to_list()
+    assert bases.count("cost") - bases[150:].count("cost") == 100 - bases[150:].count("audit") < 100
+    assert printed_json(site, "policy", "try")["what_if"]["unlike_record"] == 0
 
 
 def test_a_refused_file_records_nothing(site):

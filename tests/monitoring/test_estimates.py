@@ -24,7 +24,7 @@ COVERAGE = 0.95 - 2 * (0.95 * 0.05 / WORLDS) ** 0.5  # less two standard errors 
 def casebook(source, fraud, worked, chance=1.0, stake=1.0, saving=0.0):
     verdict = np.where(fraud, VERDICTS.index("fraud"), VERDICTS.index("legitimate")) * worked
     order = np.arange(len(fraud))
-    columns = order, order, SOURCES.index(source), verdict, ~worked, saving, 0.5, chance, stake, 1, 0, 0
+    columns = order, order, SOURCES.index(source), verdict, ~worked, saving, 0.5, chance, stake, 1, 0, 0, 0
     return Casebook(*(np.array(np.broadcast_to(column, len(fraud)), float) for column in columns))
 
 

@@ -130,6 +130,20 @@ def test_observe_mode_saves_and_spends_nothing(api, site):
     )
 
 
+def test_a_claim_that_is_referred_during_a_pilot_still_counts_in_it(api, site):
+    set_policy(site, observe=True)
+    flagged, waiting, accepted = ids(api.batch([suspect(), suspect(), honest(amount=1000)]))
+    for claim_id in (flagged, waiting, accepted):
+        body(api.post("/cases", json={"claim_id": claim_id}), 201)
+    for claim_id in (flagged, accepted):
+        api.verdict(claim_id, "fraud")
+    report = api.read("/report")
+    expected = {"alerts_with_verdict": 1, "frauds_flagged": 1, "frauds_accepted": 1, "saving_on_verdicts": 3800}
+    assert part(report["observed"], expected) == expected
+    assert report["sources"]["referral"]["estimated"] == 4000 + 800 - 2 * 200
+    assert (report["missed"]["accepted"], report["missed"]["found_later"]) == (0, 0)
+
+
 def test_days_hold_their_own_claims_and_the_backlog_at_their_end(api, site):
     decide(site, [suspect()], noon(40))
     first, second = ids(decide(site, [suspect(), suspect()], noon(5)))

@@ -8,6 +8,7 @@ import tomli_w
 
 from claimtriage.service import policies, what_if
 from claimtriage.service.scoring import Submission, score_and_record
+from tests.accountability.office import differences
 from tests.history import clinic
 from tests.support.claims import INVESTIGATION, RECOVERY_RATE, honest, later_table, suspect
 from tests.support.commands import output, train
@@ -138,7 +139,15 @@ def test_released_false_alarms_and_unfamiliar_claims_are_reproduced(empty_site, 
     claims = synthetic.claims(300, seed=9).drop("fraud").with_columns(pl.col("filed").cast(pl.String)).to_dicts()
     replies = clinic.send(empty_site, *claims, dict.fromkeys(claims[0]) | {"id": "blank"})
     assert {reply["basis"] for reply in replies} == {"cost", "false_positive", "unfamiliar"}
+    released = [reply for reply in replies if reply["basis"] == "false_positive"]
+    assert not any(differences(empty_site, reply) for reply in released[:5])
     assert what_if.what_if(empty_site, policies.propose(empty_site, {}))["unlike_record"] == 0
+
+
+def test_a_draft_that_observes_is_not_taken_for_a_gain(site, api):
+    api.score(suspect())
+    assert "saves nothing" in output(site, "policy", "try", "--observe")
+    assert "saves nothing" not in output(site, "policy", "try", "--investigation", 5)
 
 
 def test_a_recorded_file_is_reproduced(site, api, patch):

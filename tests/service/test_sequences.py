@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from claimtriage.errors import NotFoundError
 from claimtriage.service.access import Caller, Role
-from claimtriage.service.records import claim_file, open_cases
+from claimtriage.service.casework.queue import QueueQuery, list_cases
+from claimtriage.service.records import claim_file
 from claimtriage.service.scoring import Submission, score_and_record
 from claimtriage.service.verdicts import Feedback, record_verdict
 from tests.support.claims import honest, suspect
@@ -83,7 +84,7 @@ def test_the_store_follows_the_model(shared_site, steps):
             send_together(shared_site, [(claims[number], form, key) for number, form, key in step])
         else:
             give_verdict(shared_site, claims[step[0]], *step[1:])
-    queue = [case["claim_id"] for case in open_cases(shared_site.database, 10_000, None)["items"]]
+    queue = [case["claim_id"] for case in list_cases(shared_site, CALLER, QueueQuery(limit=1_000))["items"]]
     for claim in (claim for claim in claims if claim.decisions):
         stored = claim_file(shared_site.database, CALLER, claim.id)
         assert [outcome(decision) for decision in stored["decisions"]] == [made[1:] for made in claim.decisions]

@@ -82,7 +82,7 @@ def page(trained):
 
 def test_train_prints_the_stored_report_without_the_cards_findings(trained):
     _, printed, stored = trained
-    assert printed == {name: value for name, value in stored.items() if name != "findings"}
+    assert printed == {name: value for name, value in stored.items() if name not in ("findings", "challenge")}
 
 
 def test_the_card_tells_what_was_planted(trained, page):

@@ -43,7 +43,7 @@ TAGS = {
 REFUSALS = {
     404: r".*\{.*|POST /(feedback|erasures|cases(?!/next).*)|GET /(case|policy)|.* /models/shadow",
     409: r"POST /(cases/(take|release|hand-over|due-date)|models/.*|retraining|webhooks(/.*/test)?)|P.* /policy.*",
-    410: r"POST /(score|cases/next)|GET .*/replay",
+    410: r"POST /(score|cases/next)|GET .*/(replay|card)|POST /models/(.*/)?(promote|rollback|shadow)",
 }
 
 

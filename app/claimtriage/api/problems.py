@@ -18,7 +18,7 @@ CAUSES = {
     404: "What the request names is not stored.",
     408: "The body did not arrive in time.",
     409: "Someone else was first, or the request no longer fits what is stored.",
-    410: "The claim was erased.",
+    410: "The claim was erased, or the model version removed.",
     413: "The body, the batch or the claim is over its limit.",
     422: "A value to correct, named in `errors`.",
     500: "A fault in the service. Nothing was acknowledged.",

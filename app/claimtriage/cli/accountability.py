@@ -1,13 +1,12 @@
 """claimtriage export, replay, erase, erasures, compact and access-log"""
 
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from claimtriage.cli.common import AsJson, author, deployment, note, print_json, print_table
+from claimtriage.cli.common import AsJson, author, confirmed, deployment, note, print_json, print_table
 from claimtriage.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,7 +79,7 @@ def erase(
         plan = plan_erasure(state, request, author())
         note("\n".join(_findings(plan.findings)))
         erasing.require_reason(plan)
-        if not (yes or (sys.stdin.isatty() and typer.confirm("Erase this for good?", err=True))):
+        if not (yes or confirmed("Erase this for good?")):
             if as_json:
                 print_json(plan.findings | {"erasure": None})
             raise InputError("nothing was erased; add --yes to confirm")
@@ -90,6 +89,8 @@ def erase(
     else:
         typer.echo(f"Erasure {record['id']} is finished. Claims erased: {record['claims']:,}.")
         typer.echo(f"Versions to retrain: {', '.join(map(_version, record['retrain'])) or 'none'}.")
+    if record["retrain"]:
+        note("Once a retrained version is live, 'claimtriage models remove VERSION' deletes what an old one holds.")
     if not record["compacted_at"]:
         note("Stray bytes may remain in the unused parts of pages; run 'claimtriage compact' at a quiet time.")
 

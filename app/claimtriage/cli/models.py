@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from claimtriage.cli.common import AsJson, author, deployment, note, print_json, print_table
+from claimtriage.cli.common import AsJson, author, confirmed, deployment, note, print_json, print_table
 from claimtriage.errors import InputError
 
 if TYPE_CHECKING:
@@ -77,8 +77,22 @@ def shadow(
 
 
 @app.command()
+def remove(version: Version, yes: Annotated[bool, typer.Option("--yes", help="Without asking.")] = False) -> None:
+    """Delete a version's files for good, as after an erasure. Its decisions stay, but can no longer be replayed."""
+    from claimtriage.service.learning.removal import remove_version
+
+    if not (yes or confirmed(f"Remove version {version} for good? Its decisions can then not be replayed.")):
+        raise InputError("nothing was removed; add --yes to confirm")
+    with deployment() as state:
+        removed = remove_version(state, version, author())
+    for warning in removed.warnings:
+        note(f"warning: {warning}")
+    note(f"Version {version} is removed.")
+
+
+@app.command()
 def history(as_json: AsJson = False) -> None:
-    """Show who promoted, rolled back or shadowed which version, and when."""
+    """Show who promoted, rolled back, shadowed or removed which version, and when."""
     from claimtriage.service import versions
 
     with deployment() as state:

@@ -1,7 +1,7 @@
 """From what is known of claims to their decisions: the cost rule, and what overrides it in which order."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -52,11 +52,24 @@ def decide(facts: Facts, held: bool) -> tuple[Decision, Basis]:
     return "auto_accept", "false_positive" if facts.alert else "cost"
 
 
+def drawn(policy: Policy, secret: bytes, claim_ids: Iterable[str]) -> set[str]:
+    """Those that are audited if they would be accepted."""
+    if policy.observe or not policy.audit_share:
+        return set()
+    return {claim_id for claim_id in claim_ids if lot(secret, claim_id) < policy.audit_share}
+
+
+def worth(decision: Decision, basis: Basis, expected_saving: float, audited: bool) -> float:
+    """Of what `decide` says, as `capacity.Room` counts it. NaN if it takes no room."""
+    if decision == "investigate" and basis != "case":
+        return expected_saving if basis == "cost" else math.inf
+    return math.inf if audited and basis not in ("rule", "case") else math.nan
+
+
 def rule_on(policy: Policy, claims: Sequence[Facts], held: set[str], rationing: Rationing | None) -> list[Ruling]:
     """Decide claims in order, and add those whose cases open to `held`."""
     share = policy.audit_share if rationing and not policy.observe else 0.0
-    secret = rationing.secret if rationing else b""
-    audited = {facts.claim_id for facts in claims if lot(secret, facts.claim_id) < share} if share else set()
+    audited = drawn(policy, rationing.secret, (facts.claim_id for facts in claims)) if rationing else set()
     crowded_out = _crowded_out(claims, held, audited, rationing) if rationing else ()
     rulings = []
     for at, facts in enumerate(claims):
@@ -79,10 +92,8 @@ def _crowded_out(claims: Sequence[Facts], held: set[str], audited: set[str], rat
     for at, facts in enumerate(claims):
         if facts.claim_id not in held:
             decision, basis = decide(facts, held=False)
-            if decision == "investigate":
-                worths[at] = facts.expected_saving if basis == "cost" else math.inf
-            elif facts.claim_id in audited and basis != "rule":
-                worths[at] = math.inf
+            if not math.isnan(value := worth(decision, basis, facts.expected_saving, facts.claim_id in audited)):
+                worths[at] = value
     if not worths:
         return set()
     admitted = rationing.admit(np.array(list(worths.values()))).tolist()

@@ -102,6 +102,15 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def remove_folder(folder: Path, manifest_checksum: str) -> None:
+    """Only a version's own files. The manifest shows that they are, so it goes last."""
+    if any(folder.iterdir()) and checksum(read_folder(folder).get(MANIFEST, b"")) != manifest_checksum:
+        raise ModelError("it is damaged, or another deployment's")
+    for name in (MODEL, REPORT, MANIFEST):
+        (folder / name).unlink(missing_ok=True)
+    folder.rmdir()
+
+
 def _made_up_claims(schema: Schema) -> list[Claim]:
     random = np.random.default_rng(0)
 

@@ -10,8 +10,7 @@ from claimtriage.arrays import Flags, Floats, Indexes
 from claimtriage.decision.rulings import Basis
 from claimtriage.decision.weights import verdict_weights
 
-# The last three have no case: a claim that got a verdict all the same, and one decided in observe mode.
-SOURCES = (*get_args(Basis), "referral", "no_case", "observed_alert", "observed_accept")
+SOURCES = (*get_args(Basis), "referral", "no_case")  # the last is a claim that got a verdict all the same
 ALERTS = tuple(basis for basis in get_args(Basis) if basis != "audit")
 VERDICTS = "none", "inconclusive", "legitimate", "fraud"
 
@@ -47,6 +46,7 @@ class Casebook:
     cost: Floats  # of one investigation, under the policy that decided it
     recovered: Floats
     accepted: Floats  # 1 if that decision was to auto-accept
+    observed: Floats  # 1 if it was made in observe mode
 
     def take(self, rows: Flags | Indexes) -> Self:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))

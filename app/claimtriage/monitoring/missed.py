@@ -39,7 +39,7 @@ class Missed:
 def missed_fraud(book: Casebook, weights: Floats, tally: Tally) -> Missed:
     unaudited, audits = book.unaudited(weights), book.came_from("audit")
     fraud, stakes, stands_for = book.fraud[unaudited > 0], book.stake[unaudited > 0], unaudited[unaudited > 0]
-    later = book.came_from("referral", "no_case") & book.fraud & (book.accepted == 1)
+    later = book.came_from("referral", "no_case") & book.fraud & (book.accepted == 1) & (book.observed == 0)
     frauds = money = None
     if len(fraud) and tally.auditable:
         known = later & (book.chance > 0)

@@ -49,7 +49,7 @@ class CalibrationBand:
 
 @dataclass(frozen=True)
 class Pilot:
-    """Decisions in observe mode. No case opened, so none of this money was spent or saved."""
+    """Decisions in observe mode. They opened no case, so this money is what they would have spent and saved."""
 
     claims: int
     alerts: int
@@ -104,13 +104,14 @@ def calibration(book: Casebook, weights: Floats) -> list[CalibrationBand]:
 def pilot(book: Casebook, tally: Tally) -> Pilot | None:
     if not tally.observed:
         return None
-    flagged = book.came_from("observed_alert")
+    judged = (book.observed == 1) & book.worked
+    flagged, accepted = judged & (book.accepted == 0), judged & (book.accepted == 1)
     return Pilot(
         claims=round(tally.observed),
         alerts=round(tally.observed_alerts),
         expected_saving=tally.observed_saving,
         alerts_with_verdict=int(flagged.sum()),
         frauds_flagged=int(book.fraud[flagged].sum()),
-        frauds_accepted=int(book.fraud[book.came_from("observed_accept")].sum()),
+        frauds_accepted=int(book.fraud[accepted].sum()),
         saving_on_verdicts=float((book.fraud * book.stake - book.cost)[flagged].sum()),
     )

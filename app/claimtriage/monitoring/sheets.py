@@ -8,8 +8,7 @@ import numpy as np
 
 from claimtriage.arrays import Floats
 from claimtriage.claims.schema import Claim
-from claimtriage.claims.values import Column, Kind, fold, show
-from claimtriage.features.inputs import spell
+from claimtriage.claims.values import Column, Kind, fold
 from claimtriage.training import bins
 
 
@@ -34,16 +33,7 @@ class Sheet:
     def binned(self, kind: Kind, values: Floats, cuts: Sequence[float]) -> list[bins.Bin]:
         if kind is Kind.CATEGORY:
             return bins.unordered(values, lambda codes: [self._texts[int(code)] for code in codes])
-
-        def name(ends: list[float]) -> list[str]:
-            """A date by its month alone, since it may be someone's birthday."""
-            if kind is Kind.DATE:
-                return [str(show(kind, end))[:7] for end in ends]
-            return [spell(end) if end % 1 or abs(end) >= 1e15 else f"{end:.0f}" for end in ends]
-
-        # A few numbers may be codes, and those have no neighbours to join.
-        few = len(np.unique(values)) <= bins.MOST
-        return bins.unordered(values, name) if few else bins.ordered(values, name, cuts=cuts)
+        return bins.of_numbers(kind, values, cuts)
 
     def _code(self, text: str) -> int:
         code = self._codes[text] = self._codes.setdefault(fold(text), len(self._texts))

@@ -19,7 +19,7 @@ def parts(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
 
 @contextmanager
 def write_a_chunk(database: Database) -> Iterator[Connection]:
-    """SQLite keeps no queue for its lock, so a waiting writer needs a gap in which to take it."""
+    """Writers take turns, so without the gap scoring would get only one batch in between two chunks."""
     with database.write() as connection:
         yield connection
     time.sleep(GAP_SECONDS)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from claimtriage.decision.policy import Policy
 from claimtriage.decision.rules import RuleBook
-from claimtriage.errors import ModelError, NotFoundError
+from claimtriage.errors import ModelError, NotFoundError, RemovedError
 from claimtriage.model import bundle
 from claimtriage.model.model import Model
 from claimtriage.settings import Settings
@@ -66,6 +66,7 @@ class Deployment:
         checksum = versions.manifest_checksum(connection, version)
         if checksum is None:
             raise NotFoundError(f"there is no model version {version}; see 'claimtriage models list'")
+        require_kept(connection, version)
         folder = self.models_dir / str(version)
         try:
             return _unpack(bundle.read_folder(folder), checksum)
@@ -99,6 +100,11 @@ class Deployment:
             with suppress(ModelError):
                 return self.load(connection, version)[0], version
         return None
+
+
+def require_kept(connection: Connection, version: int) -> None:
+    if removal := versions.removals(connection).get(version):
+        raise RemovedError(f"model version {version} was removed by {removal.author} on {removal.at:%Y-%m-%d}")
 
 
 def _unpack(files: bundle.Files, checksum: str) -> tuple[Model, bundle.Files]:

@@ -1,10 +1,10 @@
 """Score a file as if its claims had been posted: the decisions are stored, and cases open."""
 
 import hashlib
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,14 @@ from pydantic_core import from_json
 
 from claimtriage.arrays import Floats
 from claimtriage.claims.claim_table import ClaimTable
+from claimtriage.decision.rules import Decision
+from claimtriage.decision.rulings import Basis, drawn, worth
 from claimtriage.errors import TriageError
 from claimtriage.service.access import Caller, Role
 from claimtriage.service.assessment import Assessment
-from claimtriage.service.deployment import Deployment
+from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.files import assess_table, read_to_score
+from claimtriage.service.importing import with_stored_ids
 from claimtriage.service.score_sheets import RECORDED, as_sheet, check_scores_out, write_sheets
 from claimtriage.service.scoring import Submission, score_and_record
 from claimtriage.store import claims
@@ -38,10 +41,10 @@ def record_file(deployment: Deployment, path: Path, out: Path | None, author: st
     if out:
         check_scores_out(out, path)
     live = deployment.live()
-    recorded = Recorded(read_to_score(live, path))
+    recorded = Recorded(with_stored_ids(deployment.database, read_to_score(live, path)))
     history, caller = recorded.table.history(), Caller(author, Role.ADMIN)
     # The whole file is known, so the day's capacity can go to its best alerts wherever they stand in it.
-    worths = np.concatenate(list(assess_table(deployment, live, history, _worths))) if live.policy.capacity else None
+    worths = _foreseen(deployment, live, history) if live.policy.capacity else None
     decision_ids: list[str | None] = []
     for chunk in history.chunks(CHUNK):
         ids, payloads = chunk.ids.to_list(), chunk.payloads()
@@ -64,16 +67,15 @@ def record_file(deployment: Deployment, path: Path, out: Path | None, author: st
     return recorded
 
 
-def _worths(assessments: list[Assessment]) -> Floats:
-    """As `capacity.Room` counts them, and NaN for what is no alert."""
-    return np.array(
-        [
-            (one["expected_saving"] if one["basis"] == "cost" else math.inf)
-            if one["decision"] == "investigate" and one["basis"] != "case"
-            else math.nan
-            for one in assessments
-        ]
-    )
+def _foreseen(deployment: Deployment, live: Live, history: ClaimTable) -> Floats:
+    """Each claim's worth as `capacity.Room` counts it, and NaN for one that will take no room."""
+    outlooks = chain.from_iterable(assess_table(deployment, live, history, _outlooks))
+    audited = drawn(live.policy, live.secret, history.ids)
+    return np.array([worth(decision, basis, saving, one in audited) for one, decision, basis, saving in outlooks])
+
+
+def _outlooks(assessments: list[Assessment]) -> list[tuple[str, Decision, Basis, float]]:
+    return [(one["claim_id"], one["decision"], one["basis"], one["expected_saving"]) for one in assessments]
 
 
 def _sheets(deployment: Deployment, recorded: Recorded, decision_ids: pl.Series) -> Iterator[pl.DataFrame]:

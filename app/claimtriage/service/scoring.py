@@ -1,7 +1,7 @@
 """Score claims and record the decisions: one look-up, one prediction and one transaction for a whole batch."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -66,7 +66,6 @@ def score_and_record(
     *,
     coming: Floats | None = None,
     now: datetime | None = None,
-    before_commit: Callable[[], None] = lambda: None,
 ) -> Scored:
     """When this returns, every reply is on disk. A bad claim gets its own error and spoils no other.
 
@@ -83,7 +82,6 @@ def score_and_record(
         batch.look_up([entry for entry in entries if isinstance(entry, Entry)])
         outcomes = [batch.admit(entry) if isinstance(entry, Entry) else entry for entry in entries]
         scored = Scored(decided=batch.decide())
-        before_commit()
     replies = (outcome.reply if isinstance(outcome, Revision) else outcome for outcome in outcomes)
     for submission in submissions:
         own = [next(replies) for _ in submission.claims]

@@ -14,7 +14,7 @@ from claimtriage.features.history.events import frauds_known
 from claimtriage.model import bundle
 from claimtriage.model.learners.catalogue import find
 from claimtriage.service import versions
-from claimtriage.service.accountability.erased import without_erased
+from claimtriage.service.accountability.erased import erased_meanwhile, without_erased
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.importing import import_claims, with_stored_ids
 from claimtriage.store import labels
@@ -53,6 +53,7 @@ def train(deployment: Deployment, path: Path, spec: Spec, author: str, progress:
     policy = versions.live_policy(deployment) or seeded
     trained = train_model(ground, policy, progress)
     report = write_report(path.name, history, outcomes, ground, trained, policy)
+    report = replace(report, cautions=[*report.cautions, *erased_meanwhile(deployment.database, history)])
 
     progress(f"Storing {len(history):,} claims")
     added = import_claims(deployment.database, history, in_file, author, versions.live_model(deployment))

@@ -11,7 +11,7 @@ from claimtriage.decision.policy import Policy
 from claimtriage.errors import ConflictError, ModelError
 from claimtriage.model import bundle
 from claimtriage.model.model import Model
-from claimtriage.service.deployment import Deployment
+from claimtriage.service.deployment import Deployment, require_kept
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.learning import fitness
 from claimtriage.store import shadows, versions
@@ -33,7 +33,7 @@ class Version(TypedDict):
 class VersionChange(TypedDict):
     at: datetime
     author: str
-    action: Literal["promote", "rollback", "shadow", "stop_shadow"]
+    action: Literal["promote", "rollback", "shadow", "stop_shadow", "remove"]
     version: str
     replaced: str | None
     note: str | None
@@ -84,7 +84,7 @@ def roll_back(deployment: Deployment, author: str, version: int | None = None, *
     It is checked like a promotion, but a bad live version can be the greater harm, so `force` overrides that.
     """
     with deployment.database.read() as connection:
-        line = versions.succession(connection)
+        line, removed = versions.succession(connection), versions.removals(connection)
     if version is None and len(line) < 2:
         raise ConflictError(
             "no earlier version is left to roll back to; 'claimtriage models promote' takes any version"
@@ -92,13 +92,15 @@ def roll_back(deployment: Deployment, author: str, version: int | None = None, *
     try:
         return _switch(deployment, version or line[1], author, "rollback", force)
     except ModelError as error:
-        if version is None and (further := [one for one in line[2:] if one not in line[:2]]):
-            raise ModelError(f"{error}; to go further back, name a version, such as {further[0]}") from None
+        if version is None and (further := [one for one in line[2:] if one not in (*line[:2], *removed)]):
+            raise type(error)(f"{error}; to go further back, name a version, such as {further[0]}") from None
         raise
 
 
 def list_versions(deployment: Deployment) -> list[Version]:
+    """Those that have not been removed."""
     with deployment.database.read() as connection:
+        removed = versions.removals(connection)
         line, shadow = versions.succession(connection), shadows.running(connection)
         return [
             {
@@ -110,6 +112,7 @@ def list_versions(deployment: Deployment) -> list[Version]:
                 "author": row.author,
             }
             for row in versions.every_model(connection)
+            if row.version not in removed
         ]
 
 
@@ -117,7 +120,10 @@ def list_changes(deployment: Deployment) -> list[VersionChange]:
     """Newest first."""
     with deployment.database.read() as connection:
         promotions, trials = versions.every_promotion(connection), shadows.every(connection)
-    changes: list[VersionChange] = []
+        changes = [
+            VersionChange(at=at, author=author, action="remove", version=str(version), replaced=None, note=None)
+            for version, (at, author, _) in versions.removals(connection).items()
+        ]
     for row in trials:
         start = VersionChange(
             at=row.started_at, author=row.author, action="shadow", version=str(row.version), replaced=None, note=None
@@ -161,6 +167,7 @@ def _switch(deployment: Deployment, version: int, author: str, action: str, forc
 
 def _is_due(connection: Connection, version: int, action: str) -> bool:
     """False if the version is live already, so that a request which is sent twice acts once."""
+    require_kept(connection, version)
     line = versions.succession(connection)
     if action == "rollback" and version not in line:
         earlier = ", ".join(map(str, dict.fromkeys(line[1:]))) or "none"

@@ -69,6 +69,8 @@ def outcome(ruled: Outcome) -> str:
 
 def caveats(tried: WhatIf) -> list[str]:
     notes = ["Both policies are valued at the draft's costs, as if every alert and audit were worked."]
+    if any(side["alerts"] and not side["cases"] for side in (tried["live"], tried["draft"])):
+        notes.append("Observe mode opens no case, so it saves nothing: its figures are what it would save.")
     if tried["verdicts"]:
         notes.append("Verdicts exist only for what was investigated, so they cannot show what a new alert would find.")
     if unlike := tried["unlike_record"]:

@@ -90,6 +90,7 @@ def outcomes(connection: sa.Connection, period: Period, observing: Sequence[int]
             decisions.c.policy_version,
             sa.func.coalesce(_money(labels.c.recovered_amount), 0),
             _one_if(decisions.c.decision == "auto_accept"),
+            _one_if(decisions.c.policy_version.in_(observing)),
         )
 
     # What first opened the case. Its `source` changes if it opens again, and an audit would then be lost.
@@ -103,14 +104,12 @@ def outcomes(connection: sa.Connection, period: Period, observing: Sequence[int]
         .outerjoin(labels, labels.c.id == latest(cases.c.claim_id))
         .where(cases.c.opened_at >= period.start, cases.c.opened_at < period.end)
     )
-    watched = sa.case((_FLAGGED, SOURCES.index("observed_alert")), else_=SOURCES.index("observed_accept"))
-    source = sa.case((decisions.c.policy_version.in_(observing), watched), else_=SOURCES.index("no_case"))
-    earlier = revisions.alias()
+    no_case, earlier = sa.literal(SOURCES.index("no_case")), revisions.alias()
     first = sa.select(sa.func.min(earlier.c.sequence)).where(
         earlier.c.claim_id == labels.c.claim_id, _has_decision(earlier)
     )
     caseless = (
-        row(decisions.c.sequence, decisions.c.decided_at, source, sa.literal(0), sa.literal(0))
+        row(decisions.c.sequence, decisions.c.decided_at, no_case, sa.literal(0), sa.literal(0))
         .select_from(labels)
         .join(decisions, decisions.c.sequence == first.correlate(labels).scalar_subquery())
         .where(

@@ -79,8 +79,8 @@ def investigated(connection: sa.Connection, shadow: Row) -> Sequence[Row]:
     verdicts = sa.select(labels.c.verdict).where(labels.c.claim_id == cases.c.claim_id, labels.c.source == "verdict")
     query = sa.select(
         *shadow_scores.c["alert", "live_alert"],
-        *decisions.c["stake", "investigation_chance"],
-        *cases.c["source", "expected_saving"],
+        *decisions.c["stake", "investigation_chance", "basis"],  # a case's source changes if it opens again
+        cases.c.expected_saving,
         verdicts.order_by(labels.c.id.desc()).limit(1).scalar_subquery().label("verdict"),
     ).select_from(_SCORED.join(cases, cases.c.opening_sequence == shadow_scores.c.sequence))
     sent = decisions.c.decision == "investigate", decisions.c.investigation_chance > 0

@@ -10,13 +10,13 @@ from claimtriage.store.tables.accountability import erased_revisions
 from claimtriage.store.tables.casework import case_events, case_words, cases, party_claims
 from claimtriage.store.tables.claims import decisions, idempotency_keys, labels, revisions
 from claimtriage.store.tables.history import born_clusters, events
-from claimtriage.store.tables.models import policies, shadow_scores
+from claimtriage.store.tables.models import model_files, policies, shadow_scores
 from claimtriage.store.tables.webhooks import outbox
 
 Row = sa.Row[*tuple[Any, ...]]
 BY_CLAIM = case_words, case_events, cases, outbox, labels
 BY_SEQUENCE = party_claims, shadow_scores, decisions, revisions
-TABLES = (*BY_CLAIM, *BY_SEQUENCE, events, idempotency_keys, born_clusters, policies)
+TABLES = (*BY_CLAIM, *BY_SEQUENCE, events, idempotency_keys, born_clusters, policies, model_files)
 PAGE = 5_000
 TOMBSTONE = {"claim_id": "", "source": "erased", "verdict": "inconclusive", "author": ""}
 

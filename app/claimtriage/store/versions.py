@@ -5,7 +5,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
+from claimtriage.claims.spec import Spec
 from claimtriage.decision.policy import POLICY, Policy
 from claimtriage.store.direct import run
 from claimtriage.store.tables.models import model_files, model_versions, policies, promotions
@@ -24,6 +26,15 @@ class Pulse(NamedTuple):
     last_erasure: int
 
 
+class Removal(NamedTuple):
+    """The one file that a removed version keeps."""
+
+    at: datetime
+    author: str
+    spec: Spec | None  # claims are still stored under its names; None if the version did not load
+
+
+_REMOVAL, _REMOVAL_FILE = TypeAdapter(Removal), "removed.json"
 _PULSE = """
     SELECT (SELECT max(id) FROM promotions), (SELECT version FROM promotions ORDER BY id DESC LIMIT 1),
         (SELECT max(version) FROM policies), (SELECT count(revoked_at) FROM api_keys),
@@ -84,6 +95,17 @@ def files(connection: sa.Connection, version: int) -> dict[str, bytes]:
 
 def one_file(connection: sa.Connection, version: int, name: str) -> bytes | None:
     return connection.scalar(sa.select(model_files.c.content).filter_by(version=version, name=name))
+
+
+def remove(connection: sa.Connection, version: int, removal: Removal) -> None:
+    connection.execute(model_files.delete().filter_by(version=version))
+    content = _REMOVAL.dump_json(removal)
+    connection.execute(model_files.insert().values(version=version, name=_REMOVAL_FILE, content=content))
+
+
+def removals(connection: sa.Connection) -> dict[int, Removal]:
+    rows = connection.execute(sa.select(model_files).filter_by(name=_REMOVAL_FILE))
+    return {row.version: _REMOVAL.validate_json(row.content) for row in rows}
 
 
 def add_policy(connection: sa.Connection, policy: Policy, author: str, at: datetime) -> None:

@@ -8,6 +8,7 @@ from itertools import takewhile
 import numpy as np
 
 from claimtriage.arrays import Flags, Floats
+from claimtriage.claims.values import Kind, show
 from claimtriage.features.inputs import Input, spell
 
 LEAST = 20  # claims in a bin
@@ -45,6 +46,21 @@ def ordered(values: Floats, name: Namer, most: int = MOST, cuts: Sequence[float]
             label = f"up to {names[high]}" if low == ends[0] else f"from {names[low]}"
         bins.append(Bin(label, (values >= low) & (values <= high)))
     return _with_rest(bins, values)
+
+
+def of_numbers(kind: Kind, values: Floats, cuts: Sequence[float]) -> list[Bin]:
+    """A column of numbers or dates. A date is named by its month alone, since it may be someone's birthday."""
+
+    def name(ends: list[float]) -> list[str]:
+        return [str(show(kind, end))[:7] for end in ends] if kind is Kind.DATE else numbers(ends)
+
+    # A few numbers may be codes, and those have no neighbours to join.
+    return unordered(values, name) if len(np.unique(values)) <= MOST else ordered(values, name, cuts=cuts)
+
+
+def numbers(values: list[float]) -> list[str]:
+    """Whole numbers have no separators, since 202401 may be a month or a code."""
+    return [spell(value) if value % 1 or abs(value) >= 1e15 else f"{value:.0f}" for value in values]
 
 
 def ranges(values: Floats, most: int = MOST, cuts: Sequence[float] = CUTS) -> list[tuple[float, float]]:

@@ -7,8 +7,7 @@ import polars as pl
 
 from claimtriage.arrays import Floats
 from claimtriage.claims.claim_table import ClaimTable
-from claimtriage.claims.values import Column, Kind, fold, show
-from claimtriage.features.inputs import spell
+from claimtriage.claims.values import Column, Kind, fold
 from claimtriage.training import bins
 from claimtriage.training.evaluation import Judged, measure
 from claimtriage.training.rates import Rate, rate
@@ -48,7 +47,7 @@ def by_period(table: ClaimTable, judged: Judged) -> list[Period]:
     times = np.where(np.isfinite(table.times), table.times, np.nan)
     if np.isnan(times).all():
         return []
-    found = _calendar(times) if table.dated else _periods(times, _numbers)
+    found = _calendar(times) if table.dated else _periods(times, bins.numbers)
     worths = ((period.label, measure(judged.take(period.rows))) for period in found if period.rows.sum() >= bins.LEAST)
     return [
         Period(
@@ -76,11 +75,6 @@ def by_group(table: ClaimTable, judged: Judged) -> dict[str, list[Group]]:
     }
 
 
-def _numbers(values: list[float]) -> list[str]:
-    """Whole numbers have no separators, since 202401 may be a month or a code."""
-    return [spell(value) if value % 1 else f"{value:.0f}" for value in values]
-
-
 def _periods(times: Floats, name: bins.Namer) -> list[bins.Bin]:
     return bins.ordered(times, name, MOST_PERIODS, np.linspace(0.1, 0.9, 9).tolist())
 
@@ -100,14 +94,8 @@ def _calendar(times: Floats) -> list[bins.Bin]:
 
 
 def _groups(column: Column, values: pl.Series) -> list[bins.Bin]:
-    def name(ends: list[float]) -> list[str]:
-        """A date by its month alone, since it may be someone's birthday."""
-        return [str(show(Kind.DATE, end))[:7] for end in ends] if column.kind is Kind.DATE else _numbers(ends)
-
     if column.kind is not Kind.CATEGORY:
-        # A few numbers may be codes, and those have no neighbours to join.
-        few = values.n_unique() <= bins.MOST
-        return bins.unordered(values.to_numpy(), name) if few else bins.ordered(values.to_numpy(), name, cuts=FIFTHS)
+        return bins.of_numbers(column.kind, values.to_numpy(), FIFTHS)
     spellings = values.drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])["text"]
     texts, first = spellings.to_list(), dict[str, int]()
     codes = [first.setdefault(fold(text), at) for at, text in enumerate(texts)]

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from claimtriage.api.routes.common import Admin, Deployed
 from claimtriage.service import versions
 from claimtriage.service.cards import card_of
-from claimtriage.service.learning import jobs, shadows
+from claimtriage.service.learning import jobs, removal, shadows
 
 router = APIRouter()
 LAST_NUMBER = 2**31 - 1
@@ -25,7 +25,7 @@ def get_models(deployment: Deployed, _: Admin) -> list[versions.Version]:
 
 @router.get("/models/history")
 def get_model_history(deployment: Deployed, _: Admin) -> list[versions.VersionChange]:
-    """Who promoted, rolled back or shadowed which version, newest first."""
+    """Who promoted, rolled back, shadowed or removed which version, newest first."""
     return versions.list_changes(deployment)
 
 
@@ -51,6 +51,12 @@ def roll_back_model(deployment: Deployed, caller: Admin) -> versions.Switched:
 def roll_back_to_model(version: Number, deployment: Deployed, caller: Admin, force: bool = False) -> versions.Switched:
     """Go back to an earlier live version; a retry is safe. `force` overrides the checks of a promotion."""
     return versions.roll_back(deployment, caller.name, version, force=force)
+
+
+@router.post("/models/{version}/remove")
+def remove_model(version: Number, deployment: Deployed, caller: Admin) -> removal.Removed:
+    """Delete a version's files for good, so that its decisions cannot be replayed. 409 if it is live or the shadow."""
+    return removal.remove_version(deployment, version, caller.name)
 
 
 @router.post("/models/{version}/shadow")

@@ -43,6 +43,13 @@ def erased_among(connection: Connection, claim_ids: Collection[str]) -> set[str]
     return {by_digest[digest] for digest in erasures.blocked(connection, list(by_digest))}
 
 
+def erased_meanwhile(database: Database, table: "ClaimTable") -> list[str]:
+    """A caution for a version that is about to be registered, since no erasure could name it."""
+    with database.read() as connection:
+        gone = erased_among(connection, table.ids.to_list()) if erasures.count_claims(connection) else ()
+    return [f"{len(gone):,} of its claims were erased while it was trained; retrain, and remove it."] if gone else []
+
+
 def without_erased(database: Database, table: "ClaimTable") -> "ClaimTable":
     """Leave out erased claims, and an erased party's claims from before its erasure that are not stored now."""
     with database.read() as connection:

@@ -66,14 +66,20 @@ def erase(database: Database, plan: Plan, author: str) -> Erasure:
     if first:
         remove_mentions(database, first)
 
-    small = scrubbing.size(database) <= COMPACTED_UP_TO
-    scrubbing.scrub(database, compact=small)
+    compacted = scrub(database)
     with database.write() as connection:
         now = datetime.now(UTC)
         erasures.change(connection, erasure, finished_at=now)
-        if small:
+        if compacted:
             erasures.note_compacted(connection, now)
     return next(record for record in list_erasures(database) if record["id"] == erasure)
+
+
+def scrub(database: Database) -> bool:
+    """Get what was deleted off the disk. Returns whether the database was small enough to be compacted too."""
+    small = scrubbing.size(database) <= COMPACTED_UP_TO
+    scrubbing.scrub(database, compact=small)
+    return small
 
 
 def compact(database: Database) -> None:

@@ -13,13 +13,14 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from claimtriage.claims.schema import Schema
+from claimtriage.claims.spec import Spec
 from claimtriage.claims.values import Kind, as_text, fold, fold_name
 from claimtriage.errors import InputError, NotFoundError, did_you_mean
 from claimtriage.model.sampled import Sampled
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.accountability.erased import claim_digest, names_of, party_digest
 from claimtriage.service.accountability.mentions import mentioning
-from claimtriage.service.accountability.models import Reading, Version, every_version
+from claimtriage.service.accountability.models import Reading, Version, every_version, removed_specs
 from claimtriage.service.accountability.watch_lists import Identity, clear_policies
 from claimtriage.service.chunks import parts
 from claimtriage.service.deployment import Deployment
@@ -84,8 +85,8 @@ def plan_erasure(deployment: Deployment, request: ErasureRequest, author: str) -
         candidates.append((version.created_at, _held_by(version, fold(value))))
         readings[version.number] = Reading.of(version.model) if version.model else None
     schemas = [reading.schema for reading in readings.values() if reading]
-    specs = [schema.spec for schema in schemas]
-    column = _party_column(request.column, schemas) if request.column else None
+    specs = [schema.spec for schema in schemas] + removed_specs(deployment)
+    column = _party_column(request.column, specs) if request.column else None
     party = Identity(names_of(column, specs) if column else (), {fold(value)})
 
     with deployment.database.read() as connection:
@@ -123,9 +124,8 @@ def under_suspicion(connection: Connection, claim_ids: Collection[str]) -> set[s
     return frauds | cases.held(connection, claim_ids)
 
 
-def _party_column(given: str, schemas: Sequence[Schema]) -> str:
+def _party_column(given: str, specs: Sequence[Spec]) -> str:
     """Only a column that says who someone is, so that a slip cannot erase every claim of a sex or a make."""
-    specs = [schema.spec for schema in schemas]
     names, entities = names_of(given, specs), [name for spec in specs for name in spec.columns.entities]
     if column := next((name for name in entities if fold_name(name) in names), None):
         return column

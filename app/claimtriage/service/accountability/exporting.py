@@ -12,13 +12,16 @@ from typing import Any, Literal
 import polars as pl
 from pydantic_core import from_json, to_json
 
-from claimtriage.claims.schema import Payload, Schema
+from claimtriage.claims.schema import Payload
+from claimtriage.claims.spec import Spec
 from claimtriage.claims.values import Column, Kind, fold_name
 from claimtriage.errors import InputError
 from claimtriage.service.accountability.access_log import log_access
-from claimtriage.service.accountability.models import every_version
+from claimtriage.service.accountability.erased import names_of
+from claimtriage.service.accountability.models import every_version, removed_specs
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.sheets import check_out, csv_parts, write_whole
+from claimtriage.service.versions import live_model
 from claimtriage.store import exports
 
 Subject = Literal["decisions", "verdicts"]
@@ -64,7 +67,9 @@ class Export:
             raise InputError.of({"until": "must not be before since"})
         self._database, self._subject, self.rows = deployment.database, subject, 0
         self._period = _midnight(since), _midnight(until + timedelta(1) if until and until < date.max else None)
-        self._fields = ClaimFields([v.model.schema for v in every_version(deployment) if v.model])
+        live = live_model(deployment)
+        specs = [version.model.schema.spec for version in every_version(deployment) if version.model]
+        self._fields = ClaimFields(live.schema.columns if live else (), specs + removed_specs(deployment))
         log_access(
             self._database, author, f"export {subject}", detail=f"from {since or 'the start'} to {until or 'now'}"
         )
@@ -103,11 +108,12 @@ def export_file(
 
 
 class ClaimFields:
-    """A column for each of the newest version's, and one of JSON for whatever else was stored, so nothing is lost."""
+    """A column for each of the live version's, and one of JSON for whatever else was stored, so nothing is lost."""
 
-    def __init__(self, schemas: Sequence[Schema]) -> None:
-        self._columns = schemas[0].by_name if schemas else {}
-        self._named = {fold_name(n): c.name for schema in schemas[:1] for n, c in schema.by_any_name.items()}
+    def __init__(self, columns: Sequence[Column], specs: Sequence[Spec]) -> None:
+        self._columns = {column.name: column for column in columns}
+        others = {other: name for name in self._columns for other in names_of(name, specs)}
+        self._named = others | {fold_name(name): name for name in self._columns}
 
     def columns(self, stored: Sequence[str], taken: Sequence[str]) -> list[pl.Series]:
         payloads = _parsed(stored)

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from claimtriage.claims.schema import Schema
+from claimtriage.claims.spec import Spec
 from claimtriage.errors import ModelError
 from claimtriage.features.clusters import Kinds
 from claimtriage.features.history.events import Stream
@@ -33,10 +34,16 @@ class Reading(NamedTuple):
         return cls(model.schema, model.streams, model.memory.kinds if model.memory else None)
 
 
-def every_version(deployment: Deployment) -> Iterator[Version]:
-    """The newest first, and one at a time in memory."""
+def removed_specs(deployment: Deployment) -> list[Spec]:
     with deployment.database.read() as connection:
-        rows = versions.every_model(connection)
+        return [removal.spec for removal in versions.removals(connection).values() if removal.spec]
+
+
+def every_version(deployment: Deployment) -> Iterator[Version]:
+    """Those not removed, the newest first, and one at a time in memory."""
+    with deployment.database.read() as connection:
+        removed = versions.removals(connection)
+        rows = [row for row in versions.every_model(connection) if row.version not in removed]
     for row in reversed(rows):
         with deployment.database.read() as connection:
             try:

@@ -14,6 +14,7 @@ from claimtriage.model import bundle
 from claimtriage.model.learners.catalogue import find
 from claimtriage.model.model import Model
 from claimtriage.service import versions
+from claimtriage.service.accountability.erased import erased_meanwhile
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.learning.evidence import Evidence, Sources, claim_facts, gather
 from claimtriage.service.learning.stored_table import read_stored_table, schema_under
@@ -78,7 +79,8 @@ def fit_version(
     ground = _groundwork(evidence, np.full(len(evidence.history), False))
     trained = train_model(ground, live.policy, progress)
     report = write_report("the stored claims", evidence.history, evidence.outcomes, ground, trained, live.policy)
-    report = replace(report, challenge=challenge, cautions=[*report.cautions, *_cautions(evidence)])
+    cautions = [*report.cautions, *_cautions(evidence), *erased_meanwhile(deployment.database, evidence.history)]
+    report = replace(report, challenge=challenge, cautions=cautions)
     progress("Registering the version")
     files = bundle.pack(trained.model, REPORT.dump_json(report))
     return *versions.register(deployment, files, live.policy, author), report
@@ -127,7 +129,7 @@ def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress:
     if history.columns != live.model.schema.columns or history.spec.aliases != live.model.schema.spec.aliases:
         theirs = read_stored_table(deployment.database, live.model.schema, facts)
     left = np.flatnonzero(history.rows.is_in(theirs.rows.implode()).to_numpy())  # not erased in between
-    rows, weights = (part[np.isin(rows, left)] for part in (rows, weights))
+    rows, weights = rows[still := np.isin(rows, left)], weights[still]
     amounts = history.amounts[rows]
     return judge(live.model_version, judged(live.model, theirs, left), judged(challenger.model, history, everything))
 

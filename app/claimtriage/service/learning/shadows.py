@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from claimtriage.decision.rules import Decision
 from claimtriage.decision.weights import verdict_weights
 from claimtriage.errors import ConflictError, NotFoundError
-from claimtriage.service.deployment import Deployment
+from claimtriage.service.deployment import Deployment, require_kept
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.learning.shadowing import Tally
 from claimtriage.store import shadows, traffic, versions
@@ -71,6 +71,7 @@ def start_shadow(deployment: Deployment, version: int, author: str) -> ShadowRes
     catch_up(deployment.database, model)
     with deployment.database.write() as connection:
         pulse, running, now = versions.pulse(connection), shadows.running(connection), datetime.now(UTC)
+        require_kept(connection, version)
         if pulse.model_version in (None, version):
             raise ConflictError(f"version {version} is live, so it cannot be its own shadow")
         if not running or running.version != version:

@@ -30,7 +30,7 @@ def work_out(deployment: Deployment, period: Period) -> MonitoringReport:
         tallies = list(map(partial(reports.tally, connection, observing), steps, shares, counts))
         tally = Tally(*map(sum, zip(*tallies, strict=True)))
         everything = _casebook(connection, live, period, policies)
-        book = everything.take(~everything.came_from("observed_alert", "observed_accept"))
+        book = everything.take(everything.cased | (everything.observed == 0))
         weights, decisions = book.weights(), int(tally.claims + tally.observed)
         return MonitoringReport(
             since=period.since,
