@@ -61,6 +61,10 @@ def _in_reply(change):
     return lambda row: {"reply": json.dumps(change(json.loads(row.reply)))}
 
 
+def _in_reasons(change):
+    return _in_reply(lambda reply: reply | {"reasons": [reason | change for reason in reply["reasons"]]})
+
+
 def _both(**values):
     return lambda row: values | _in_reply(lambda reply: reply | values)(row)
 
@@ -73,7 +77,7 @@ TAMPERINGS = [
     (_both(basis="capacity"), "basis"),
     (_set("investigation_chance", 0.5), "investigation_chance"),
     (_in_reply(lambda reply: reply | {"reasons": reply["reasons"][::-1]}), "reasons"),
-    (_in_reply(lambda reply: reply | {"reasons": [r | {"text": "Fine."} for r in reply["reasons"]]}), "reasons"),
+    *((_in_reasons(change), "reasons") for change in ({"field": "other"}, {"value": "other"}, {"contribution": 0.5})),
     (lambda row: {"inputs": json.dumps([3.0] * len(json.loads(row.inputs)))}, "fraud_probability"),
     (_set("inputs", "[1]"), "record"),
     (_set("reply", "{"), "record"),
@@ -106,7 +110,9 @@ def test_decisions_of_the_released_format_replay(tmp_path):
     with fresh_site("sqlite", tmp_path) as site:
         stored = rows(site.database, sa.select(*decisions.c["decision", "policy_version", "decision_id"]))
         kinds = {(row.decision, row.policy_version): row._asdict() for row in stored}
-        assert len(kinds) > 2
+        worded = rows(site.database, sa.select(decisions.c.decision_id).where(decisions.c.reply.contains(" 1 times ")))
+        kinds["in words that have changed since"] = worded[0]._asdict()
+        assert len(kinds) > 3
         assert [differences(site, row) for row in kinds.values()] == [set()] * len(kinds)
 
 

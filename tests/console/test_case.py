@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from claimtriage.console.filters import reason
+from claimtriage.console.filters import sentence
 from claimtriage.console.pages import link
 from claimtriage.console.waterfall import steps
 from claimtriage.store.tables.access import sessions
@@ -103,7 +103,7 @@ def test_an_alert_shows_both_models_reasons(shared_api, browse, inspect_page):
     page.goto(page_of(reply["claim_id"]))
     for name, explanation in [("Why it was flagged", reply), ("false alarm", reply["false_positive"])]:
         rows = page.get_by_role("region", name=name).locator("tbody th")
-        expect(rows).to_contain_text([reason(one["text"]) for one in explanation["reasons"]])
+        expect(rows).to_contain_text([sentence(one["text"]) for one in explanation["reasons"]])
     expect(page.locator(".case > :first-child").get_by_role("region", name="The claim")).to_be_visible()  # no parties
     inspect_page(page, "case-alert")
 
@@ -193,19 +193,6 @@ def test_a_note_outlasts_a_detour_and_its_session_until_it_is_saved(site, api, b
     note.fill("not for the next person at this desk")
     press("Sign out")
     assert page.evaluate("sessionStorage.length") == 0
-
-
-@pytest.mark.parametrize(
-    ("text", "shown"),
-    [
-        ("age is 19.5, which multiplies the odds by 1927.5.", "Age is 19.5, which multiplies the odds by 1,900."),
-        ("x is 1, which multiplies the odds by 16.6.", "X is 1, which multiplies the odds by 17."),
-        ("x is 1 times the usual, which multiplies it by 2.7.", "X is about the usual, which multiplies it by 2.7."),
-        ("x is 1.1 times the usual, which raises it by 15%.", "X is 1.1 times the usual, which raises it by 15%."),
-    ],
-)
-def test_a_reason_is_shown_as_a_sentence_with_round_figures(text, shown):
-    assert reason(text) == shown
 
 
 def test_a_verdict_never_closes_a_revision_that_its_author_has_not_seen(shared_api, visit):

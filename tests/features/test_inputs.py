@@ -44,6 +44,7 @@ HALF = Derived("half", Expression("x / 2", ("x",), ()))
         (Hour("x"), moment("2024-03-03 07:59"), 7, "x is in the hour from 07:00"),
         (Gap("x", "since"), moment("2024-03-01"), 2, "x is 2 days after since"),
         (Gap("x", "since"), moment("2024-02-27"), -1, "x is 1 day before since"),
+        (Gap("x", "since"), moment("2024-02-28"), 0, "x is the same as since"),
         (Gap("x", "since"), None, np.nan, "days from since to x is unknown"),
         (Filled("x"), "text", 1, "x is filled in"),
         (Filled("x"), None, 0, "x is blank"),
@@ -67,3 +68,19 @@ def test_a_row_is_a_claim_and_a_column_an_input():
 def test_a_zero_has_words_of_its_own_unless_the_version_was_trained_without(at_zero, text):
     likeness = Remembered("x", "likeness", 0, 1.0, ("x",), "It is ", " alike", "", True, at_zero)
     assert [words(likeness, value) for value in (0.0, 0.8)] == [text, "It is 80% alike"]
+
+
+@pytest.mark.parametrize(
+    ("after", "value", "text"),
+    [
+        (" times the usual", 1.04, "It is about the same as the usual"),
+        (" times the usual", 1.1, "It is 1.1 times the usual"),
+        (" days old", 1.0, "It is 1 day old"),
+        (" days old", 1234.0, "It is 1,234 days old"),
+        ("", 1.0, "It is 1"),
+        (" alike", 0.004, "It is under 1% alike"),
+        (" alike", 1.0, "It is 100% alike"),
+    ],
+)
+def test_a_remembered_value_reads_as_one_would_say_it(after, value, text):
+    assert words(Remembered("x", "any", 0, 1.0, ("x",), "It is ", after, "", after == " alike"), value) == text

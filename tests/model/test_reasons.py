@@ -6,7 +6,7 @@ from claimtriage.features.encoding import encode
 from claimtriage.features.inputs import Filled, Number
 from claimtriage.model.additive import Additive, Curve
 from claimtriage.model.ensemble import Ensemble, Member
-from claimtriage.model.reasons import Explainer
+from claimtriage.model.reasons import Explainer, effect
 
 
 def explain(inputs, claim):
@@ -28,6 +28,11 @@ def test_the_five_largest_are_reasons_and_the_rest_is_summed():
     ]
     assert (found["base_log_odds"], found["other_log_odds"]) == pytest.approx((-3, 0.0015))
     assert found["probability"] == pytest.approx(sigmoid(-3 + sum(claim.values())))
+
+
+@pytest.mark.parametrize(("factor", "said"), [(16.62, "16.6"), (99.97, "100"), (1927.5, "1,900")])
+def test_a_large_factor_is_rounded(factor, said):
+    assert effect(np.log(factor), "fraud") == f", which multiplies the odds of fraud by {said}."
 
 
 @pytest.mark.parametrize(("value", "start"), [(0.5, "a is filled in,"), (2.0, "a is 2 "), (-4.0, "a is -4 ")])

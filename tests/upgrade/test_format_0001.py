@@ -89,6 +89,11 @@ def test_old_keys_replies_and_cases_stand(old_site):
         assert api.claim(OLD["queue"][0])["case"]["status"] == "closed"
 
 
+def unworded(reply):
+    """A release may put a reason in other words, but never change its field, value or contribution."""
+    return json.loads(json.dumps(reply), object_hook=lambda part: without(part, "text"))
+
+
 def test_the_old_model_gives_its_old_replies_on_the_old_history(old_site):
     with serving(old_site, KEYS["admin"]) as api:
         for one in OLD["afterwards"]:
@@ -96,6 +101,6 @@ def test_the_old_model_gives_its_old_replies_on_the_old_history(old_site):
                 without(one["reply"], "decision_id"),
                 api.score(one["claim"], headers=bearer(KEYS["scorer"])),
             )
-            assert_close({name: reply[name] for name in expected}, expected)
+            assert_close(unworded({name: reply[name] for name in expected}), unworded(expected))
         assert api.get("/models/1/card").status_code == 200
         assert [(change["action"], change["version"]) for change in api.read("/models/history")] == [("promote", "1")]

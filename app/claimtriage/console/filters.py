@@ -1,14 +1,11 @@
 """How templates write numbers and times. Each filter shows None as a dash."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from functools import wraps
 from typing import Any
 
 FILTERS: dict[str, Callable[..., str]] = {}
-_LARGE_FACTOR = re.compile(r"(?<= by )\d{2,}\.\d(?=\.$)")
-_ONCE = re.compile(r"(?<= )1 times (?=(?:this|the usual|its|that of)\b)")
 
 
 def _filter(write: Callable[..., str]) -> Callable[..., str]:
@@ -61,15 +58,8 @@ def moment(value: datetime | str) -> str:
 
 @_filter
 def sentence(text: str) -> str:
-    """An error's message as a sentence."""
+    """A message or a reason, with a capital and a full stop."""
     return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?", "!")))
-
-
-@_filter
-def reason(text: str) -> str:
-    """A reason with no false precision. Replies keep their wording, which a replay checks to the letter."""
-    text = _LARGE_FACTOR.sub(lambda factor: number(float(f"{float(factor[0]):.2g}")), text)
-    return sentence(_ONCE.sub("about ", text))
 
 
 def _time(value: datetime | str) -> datetime:

@@ -12,6 +12,7 @@ from claimtriage.features.clusters import Kinds
 
 Claims = Sequence[dict[str, Any]]
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+ONE = {"days": "1 day", "times": "about the same as"}  # by the unit that follows the number
 
 
 @dataclass(frozen=True)
@@ -185,6 +186,8 @@ class Gap(FromDate):
         ]
 
     def words(self, encoded: float) -> str:
+        if not encoded:
+            return f"{self.field} is the same as {self.since}"
         days = f"{spell(abs(encoded))} {'day' if abs(encoded) == 1 else 'days'}"
         return f"{self.field} is {days} {'before' if encoded < 0 else 'after'} {self.since}"
 
@@ -240,7 +243,7 @@ class Remembered(Base):
     after: str
     without: str  # the words for when there is none
     percent: bool = False
-    at_zero: str = ""  # a version keeps its own words, so that its decisions replay to the letter
+    at_zero: str = ""  # the words for 0, where the usual ones would read badly
     kind: Literal["remembered"] = "remembered"
 
     @cached_property
@@ -254,11 +257,15 @@ class Remembered(Base):
     def words(self, encoded: float) -> str:
         if math.isnan(encoded):
             return self.without
+        if self.percent:
+            return f"{self.before}{'under 1%' if 0 < encoded < 0.01 else f'{encoded:.0%}'}{self.after}"
         number = f"{encoded:,.0f}" if encoded >= 10 else "under 0.01" if 0 < encoded < 0.01 else f"{encoded:.2g}"
-        after = (
-            self.after.replace(" days", " day", 1) if number == "1" and self.after.startswith(" days") else self.after
-        )
-        return f"{self.before}{f'{encoded:.0%}' if self.percent else number}{after}"
+        return self._at_one if number == "1" else f"{self.before}{number}{self.after}"
+
+    @cached_property
+    def _at_one(self) -> str:
+        unit, space, rest = self.after.removeprefix(" ").partition(" ")
+        return self.before + (ONE[unit] + space + rest if unit in ONE else f"1{self.after}")
 
 
 @dataclass(frozen=True)

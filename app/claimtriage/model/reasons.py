@@ -81,7 +81,8 @@ def _unknown(source: Input | FraudScore, claim: Mapping[str, object]) -> str:
 def effect(contribution: float, outcome: str) -> str:
     factor = math.exp(min(contribution, 20))
     if factor >= 2:
-        return f", which multiplies the odds of {outcome} by {factor:.1f}."
+        times = f"{factor:.1f}" if factor < 99.95 else f"{float(f'{factor:.2g}'):,.0f}"
+        return f", which multiplies the odds of {outcome} by {times}."
     if percent := min(99, round(abs(factor - 1) * 100)):
         return f", which {'raises' if factor > 1 else 'lowers'} the odds of {outcome} by {percent}%."
     return f", which hardly moves the odds of {outcome}."

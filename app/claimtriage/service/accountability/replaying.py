@@ -133,8 +133,17 @@ def _known(row: Sequence[float]) -> list[float | None]:
 
 
 def _check(name: str, replayed: Any, *copies: Any) -> Check:
-    wrong = [copy for copy in copies if not _same(copy, replayed)]
+    wrong = [copy for copy in copies if not _same(_unworded(name, copy), _unworded(name, replayed))]
     return {"name": name, "matches": not wrong, "stored": (wrong or copies)[0], "replayed": replayed}
+
+
+def _unworded(name: str, value: Any) -> Any:
+    """A reason is its field, value and contribution. Another release may put those in other words."""
+    if name == "reasons":
+        return [reason | {"text": ""} for reason in value]
+    if name == "false_positive" and value:
+        return value | {"reasons": _unworded("reasons", value["reasons"])}
+    return value
 
 
 def _same(one: Any, other: Any) -> bool:
