@@ -14,7 +14,7 @@ from claimtriage.store import tables
 from tests.processes.traffic import health
 from tests.support.claims import honest, suspect
 from tests.support.databases import count
-from tests.support.servers import HOST, PATIENCE, Client, Process, status_on, wait_until
+from tests.support.servers import HOST, PATIENCE, Client, Process, body, status_on, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +29,9 @@ def impatient(monkeypatch):
 
 
 def request(api, path, content):
-    body = json.dumps(content).encode()
+    sent = json.dumps(content).encode()
     head = f"POST {path} HTTP/1.1\r\nHost: {HOST}\r\nAuthorization: {api.headers['Authorization']}\r\n"
-    return f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+    return f"{head}Content-Length: {len(sent)}\r\n\r\n".encode() + sent
 
 
 def connect(api):
@@ -101,6 +101,21 @@ def test_an_endless_head_is_refused_and_a_long_one_is_not(shared_api):
         connection.sendall(b"GET /health/live HTTP/1.1\r\nCookie: ")
         for _ in range(1000):
             connection.sendall(b"x" * 65_536)
+
+
+@pytest.mark.parametrize("chunked", [False, True], ids=["whole", "chunked"])
+def test_an_offer_of_http_2_is_declined_and_its_claim_is_scored(shared_api, chunked):
+    """Java's own HTTP client makes this offer on plain HTTP, unless told otherwise."""
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    for claim in (honest(), honest(remark="x" * 200_000)):
+        content = json.dumps(claim).encode()
+        answer = shared_api.post("/score", content=iter([content]) if chunked else content, headers=offer)
+        assert body(answer)["claim_id"] == claim["claim_id"]
+    with connect(shared_api) as connection:  # the head and the body in one read, and another request behind them
+        head = b"\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n"
+        sent = request(shared_api, "/score", honest()).replace(b"\r\n", head, 1)
+        connection.sendall(sent * 2 + b"GET /health/live HTTP/1.1\r\nConnection: close\r\n\r\n")
+        assert until_closed(connection).count(b"HTTP/1.1 200") == 3
 
 
 def test_a_client_that_hangs_up_is_stored_once_or_not_at_all(api, site):

@@ -1,7 +1,13 @@
-"""Limits on a connection that uvicorn lacks: it waits for ever for a request's head, of any size, and for a reader."""
+"""What uvicorn's connections lack.
+
+It waits for ever for a request's head, of any size, and for a reader. And it loses the body of a request that offers
+to change protocol, as those of Java's HTTP client do.
+"""
 
 import asyncio
+import sys
 
+from httptools import HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 STALL_SECONDS = 15  # a stalled connection is closed at the second look, so after up to twice this
@@ -12,6 +18,7 @@ class Connection(HttpToolsProtocol):
     """One slow timer a connection, which costs its requests nothing. `bodies` limits the bodies."""
 
     _head_size = 0
+    _offer_ends: int | None = None  # where the parser stopped in the data, after a head with an Upgrade line
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -24,12 +31,29 @@ class Connection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         request = self.scope
         super().data_received(data)
+        while self._offer_ends is not None:
+            data, self._offer_ends = self._head_without_offer() + data[self._offer_ends :], None
+            self.parser = HttpRequestParser(self)
+            super().data_received(data)
         if request is not self.scope:
             self._head_size = 0
         elif request and "method" not in request:  # which uvicorn fills in when the head is whole
             self._head_size += len(data)
             if self._head_size > MAX_HEAD:
                 self.send_400_response(f"A request's head may have at most {MAX_HEAD:,} bytes.")
+
+    def _should_upgrade(self) -> bool:
+        """Has uvicorn start no request for a head with an offer, and call the method below."""
+        return self.scope["method"] != "CONNECT"
+
+    def handle_websocket_upgrade(self) -> None:
+        stop = sys.exception()
+        assert isinstance(stop, HttpParserUpgrade)
+        self._offer_ends = stop.args[0]
+
+    def _head_without_offer(self) -> bytes:
+        first = b"%b %b HTTP/%b" % (self.scope["method"].encode(), self.url, self.scope["http_version"].encode())
+        return b"\r\n".join([first, *(b"%b: %b" % line for line in self.headers if line[0] != b"upgrade"), b"\r\n"])
 
     def _look(self, earlier: object) -> None:
         unread = self.transport.get_write_buffer_size()
