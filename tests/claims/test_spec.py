@@ -54,7 +54,7 @@ def test_one_value_stands_for_a_list_and_numbers_for_text(load):
         (COLUMNS + "[costs]\ninvestigation = true", "costs.investigation"),
         (COLUMNS + COSTS + "recovery_rate = 80", "costs.recovery_rate"),
         (COSTS + '[columns]\nlabel = "fraud"', "set average_claim under [costs]"),
-        (LEAST + "id = ref", "is not TOML in UTF-8: Invalid value"),
+        (LEAST + "id = ref", "is not TOML: Invalid value"),
     ],
 )
 def test_a_mistake_is_named(load, text, message):
@@ -63,7 +63,7 @@ def test_a_mistake_is_named(load, text, message):
 
 
 def test_another_encoding_is_refused(load):
-    with pytest.raises(InputError, match="not TOML in UTF-8"):
+    with pytest.raises(InputError, match="not utf-8 text; save it as UTF-8"):
         load(LEAST, "utf-16")
 
 

@@ -1,6 +1,5 @@
 """The spec: one TOML file that says what a user's claim table means."""
 
-import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from claimtriage.claims.formats import Formats
+from claimtriage.claims.typed_files import read_toml
 from claimtriage.claims.values import as_text, fold, fold_name
 from claimtriage.errors import InputError, did_you_mean
 
@@ -165,9 +165,7 @@ class Spec(Section):
 
 def load_spec(path: Path) -> Spec:
     try:
-        return Spec.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+        return Spec.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{path}: " + "; ".join(map(_explain, error.errors()))) from None
 

@@ -15,7 +15,7 @@ import polars as pl
 from claimtriage.claims import layout
 from claimtriage.claims.columns import blank_to_null
 from claimtriage.claims.expansion import MAX_COLUMNS, check_width
-from claimtriage.claims.formats import Formats, encoding_of
+from claimtriage.claims.formats import Formats
 from claimtriage.claims.layout import Table
 from claimtriage.errors import InputError
 
@@ -29,7 +29,7 @@ _has_value = re.compile(r"[^\0\s]").search
 def read_text_file(path: Path, formats: Formats, expected: Collection[str]) -> Table:
     encoding, fix = formats.encoding, f"save it as UTF-8, or {formats.how_to_set('encoding')}"
     try:
-        with path.open(encoding=(encoding := encoding_of(path, encoding))) as file:
+        with path.open(encoding=encoding) as file:
             text = _lines(file)
             top = [next(text, "").removeprefix("\ufeff"), *islice(text, 2 * layout.TOP_ROWS)]
             if any("\0" in line for line in top):

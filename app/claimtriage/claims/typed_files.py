@@ -5,33 +5,28 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from claimtriage.claims.formats import encoding_of
 from claimtriage.claims.values import quote
 from claimtriage.errors import InputError
 
-MAX_BYTES = 16 * 1024 * 1024  # holds the largest policy
-_LONG_KEY = re.compile(r"""^[ \t\[]*(?:(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*){20}""", re.MULTILINE)
+MAX_CHARACTERS = 16_000_000  # holds the largest policy
 
 
 def read_small_file(path: Path, encoding: str = "utf-8", advice: str = "save it as UTF-8") -> str:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} may have at most {MAX_BYTES:,} bytes")
     try:
-        text = content.decode(encoding_of(path, encoding))
+        with path.open(encoding=encoding) as file:
+            text = file.read(MAX_CHARACTERS + 1)
         if "\0" in text:
-            raise UnicodeError  # UTF-16 with no byte-order mark
+            raise UnicodeError
     except (UnicodeError, LookupError):
-        raise InputError(f"{path} is not {encoding.removesuffix('-sig')} text; {advice}") from None
-    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        raise InputError(f"{path} is not {encoding} text; {advice}") from None
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{path} may have at most {MAX_CHARACTERS:,} characters")
+    return text.removeprefix("\ufeff")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_small_file(path)
     try:
-        if _LONG_KEY.search(text):  # tomllib's memory grows with the square of a key's parts
-            raise RecursionError
         return tomllib.loads(text)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None

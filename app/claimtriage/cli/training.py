@@ -1,11 +1,12 @@
 """The commands that work on a table of claims."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from claimtriage.cli.common import AsJson, File, Scheduler, SpecFile, author, deployment, note, print_json, progress
+from claimtriage.cli.formats import Dates, Decimal, Encoding, given
 from claimtriage.errors import InputError
 
 
@@ -13,15 +14,15 @@ def init(
     file: File,
     out: Annotated[Path | None, typer.Option(help="Write the spec to this new file, instead of printing it.")] = None,
     label: Annotated[str | None, typer.Option(help="The column that says which claims were fraud.")] = None,
-    dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
-    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
-    encoding: Annotated[str, typer.Option(help="A CSV file's encoding.")] = "utf-8-sig",
+    dates: Dates = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
 ) -> None:
     """Draft a commented spec from a table."""
     from claimtriage.claims.formats import Formats
     from claimtriage.training.draft import draft_spec
 
-    draft = draft_spec(file, Formats(encoding=encoding, dates=dates, decimal=decimal), label)
+    draft = draft_spec(file, Formats.model_validate(given(dates=dates, decimal=decimal, encoding=encoding)), label)
     if out is None:
         typer.echo(draft, nl=False)
         return
