@@ -55,8 +55,14 @@ def score(
         bool, typer.Option("--record", help="Store the decisions and open cases, as /score does.")
     ] = False,
     scheduler: Scheduler = None,
+    dates: Dates = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score a table with the live model. Nothing is recorded without --record."""
+    formats = given(dates=dates, decimal=decimal, encoding=encoding)
+    if record and formats:
+        raise InputError("--record reads a file as the spec's [formats] say, and takes no other formats")
     if record and scheduler:
         raise InputError("--record decides under the database's write lock, so it cannot be spread over a cluster")
     if record:
@@ -68,7 +74,7 @@ def score(
     from claimtriage.service.files import score_file
 
     with deployment() as state, spread_over(scheduler):
-        table, investigated = score_file(state, file, out)
+        table, investigated = score_file(state, file, out, formats)
     summary = f"Scored {len(table):,} claims into {out}: {investigated:,} to investigate."
     return note("\n".join([*wording.unreadable(table.unreadable), summary]))
 

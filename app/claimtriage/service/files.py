@@ -1,7 +1,7 @@
 """Score a whole file with the live model, recording nothing."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -33,8 +33,8 @@ class Parcel(NamedTuple):
     policy_version: int
 
 
-def read_to_score(live: Live, path: Path) -> ClaimTable:
-    return read_later_table(path, live.model.schema, live.model.required, live.model.used)
+def read_to_score(live: Live, path: Path, formats: Mapping[str, str] | None = None) -> ClaimTable:
+    return read_later_table(path, live.model.schema, live.model.required, live.model.used, formats)
 
 
 def assess_table(
@@ -67,11 +67,11 @@ def assess_table(
         yield from Parallel(processes, return_as="generator", batch_size=1, max_nbytes=None)(jobs)
 
 
-def score_file(deployment: Deployment, path: Path, out: Path) -> tuple[ClaimTable, int]:
+def score_file(deployment: Deployment, path: Path, out: Path, formats: Mapping[str, str]) -> tuple[ClaimTable, int]:
     """Returns the claims and how many of them to investigate."""
     check_scores_out(out, path)
     live = deployment.live()
-    table = read_to_score(live, path)
+    table = read_to_score(live, path, formats)
     return table, write_sheets(assess_table(deployment, live, table, as_sheet), out)
 
 
