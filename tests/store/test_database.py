@@ -15,8 +15,16 @@ from alembic.script import ScriptDirectory
 
 from claimtriage.decision.policy import Policy
 from claimtriage.errors import InputError, UnavailableError
+from claimtriage.service.learning import jobs
+from claimtriage.service.learning.shadowing import score_shadow
+from claimtriage.service.learning.shadows import start_shadow
 from claimtriage.store import database, keys, tables, versions
+from claimtriage.store import jobs as stored_jobs
 from claimtriage.store.database import FORMAT, Database
+from claimtriage.store.sqlite import Sqlite
+from tests.accountability.office import erase
+from tests.history.clinic import send
+from tests.support.claims import honest
 from tests.support.databases import count, rows
 from tests.support.servers import at_once
 
@@ -81,6 +89,40 @@ def test_a_writer_gives_up_on_a_held_lock_while_readers_go_on(empty_site, monkey
         assert count(other, tables.models.policies) == 0
         with pytest.raises(UnavailableError), other.write():
             pass
+
+
+@pytest.mark.parametrize("database_kind", ["postgresql"], indirect=True)
+def test_a_lone_statement_does_not_wait_for_the_write_lock_on_postgresql(empty_site):
+    with empty_site.database.write(), empty_site.database.write_aside() as connection:
+        keys.add(connection, "name", "digest", "admin", NOW)
+    assert count(empty_site.database, tables.access.api_keys) == 1
+
+
+@sqlite_only
+def test_every_commit_and_checkpoint_on_sqlite_has_the_turn(site, trained, monkeypatch):
+    """Before SQLite 3.51.3, a checkpoint that races another connection's commit can lose it."""
+    start_shadow(site, site.install(trained), "test")
+    send(site, honest(claim_id="gone"))
+    with site.database.write() as connection:
+        job = stored_jobs.add(connection, "test", False, NOW)
+    has_turn, configure = [], Sqlite._configure
+
+    def note(sql):
+        if sql.startswith(("COMMIT", "UPDATE", "INSERT", "DELETE", "VACUUM", "PRAGMA wal_checkpoint")):
+            has_turn.append((sql, site.database._threads._lock.locked()))
+
+    def traced(self, connection, record):
+        configure(self, connection, record)
+        connection.set_trace_callback(note)
+
+    monkeypatch.setattr(Sqlite, "_configure", traced)
+    site.database.close()
+    site.database = Database(site.settings.database_url)
+    with closing(site.database):
+        score_shadow(site)
+        jobs._note(site.database, job)
+        erase(site, claim_id="gone")
+    assert len(has_turn) > 10 and [sql for sql, had in has_turn if not had] == []
 
 
 def test_an_error_undoes_the_transaction_and_frees_the_lock(empty_site):

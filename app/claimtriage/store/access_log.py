@@ -12,16 +12,10 @@ from claimtriage.store.tables.claims import revisions
 
 
 def add(database: Database, at: datetime, author: str, action: str, claim_id: str | None, detail: str) -> None:
-    """PostgreSQL needs no write lock for this. SQLite has one writer, so there it takes a turn for one statement."""
     row = {"at": at, "author": author, "action": action, "detail": detail}
     entry = access_log.insert().values(**row, sequence=_first_sequence(claim_id) if claim_id else None)
-    if database.kind == "sqlite":
-        with database.write() as connection:
-            connection.execute(entry)
-    else:
-        with database.read() as connection:
-            connection.execute(entry)
-            connection.commit()
+    with database.write_aside() as connection:
+        connection.execute(entry)
 
 
 def page(

@@ -53,6 +53,17 @@ class Database:
         return self._transaction()
 
     @contextmanager
+    def write_aside(self) -> Iterator[sa.Connection]:
+        """For one statement that needs no place in the order. SQLite has one writer, so there it takes a turn."""
+        if self.kind == "sqlite":
+            with self.write() as connection:
+                yield connection
+        else:
+            with self.read() as connection:
+                yield connection
+                connection.commit()
+
+    @contextmanager
     def turn(self) -> Iterator[None]:
         """Keeps SQLite's other writers out without a transaction, for a checkpoint or a vacuum."""
         deadline = time.monotonic() + LOCK_WAIT_SECONDS

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,6 +14,7 @@ from claimtriage.store.traces import TABLES
 
 BRIEF_WAIT = 100  # milliseconds. Writers queue behind whatever here waits for a reader, so it tries often instead.
 STILL_READ = "the rows are gone, but a long read of the database keeps their bytes on disk; run this again"
+NOT_VACUUMED = "the rows are gone, but not their bytes ({}); run this again as the role that owns the database"
 _LOCK_NOT_AVAILABLE = "55P03"
 
 
@@ -40,7 +42,6 @@ def scrub(database: Database, *, compact: bool) -> None:
 
 def _scrub_sqlite(database: Database, connection: sa.Connection, compact: bool) -> None:
     def empty_log() -> bool:
-        run(connection, "PRAGMA wal_checkpoint(PASSIVE)").fetchall()  # the bulk of it, with no lock
         with database.turn():
             return not run(connection, "PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
@@ -52,21 +53,32 @@ def _scrub_sqlite(database: Database, connection: sa.Connection, compact: bool) 
 
 
 def _scrub_postgresql(connection: sa.Connection, compact: bool) -> None:
-    def vacuum(table: sa.Table) -> bool:
-        """The planner's statistics hold sample values, so they are taken again."""
+    def vacuum(table: str) -> bool:
         try:
-            connection.exec_driver_sql(f"VACUUM ({'FULL' if compact else 'INDEX_CLEANUP ON'}, ANALYZE) {table.name}")
+            connection.exec_driver_sql(f"VACUUM ({'FULL' if compact else 'INDEX_CLEANUP ON'}, ANALYZE) {table}")
         except sa.exc.OperationalError as error:
             if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
                 raise
             return False
         return True
 
+    def heed(notice: Any) -> None:
+        if notice.severity_nonlocalized == "WARNING":  # all that is said of a table that the role may not vacuum
+            warnings.append(notice.message_primary)
+
+    warnings: list[str] = []
+    driver: Any = connection.connection.driver_connection
+    driver.add_notice_handler(heed)
     connection.execution_options(isolation_level="AUTOCOMMIT")
+    connection.exec_driver_sql("SET statement_timeout = 0; SET client_min_messages = warning")
     if compact:
         connection.exec_driver_sql(f"SET lock_timeout = {BRIEF_WAIT}")
     for table in TABLES:
-        _keep_trying(partial(vacuum, table))
+        _keep_trying(partial(vacuum, table.name))
+    if warnings:
+        raise UnavailableError(NOT_VACUUMED.format(warnings[0]))
+    # The planner's statistics hold sample values. ANALYZE has replaced them, which leaves the old rows on disk.
+    _keep_trying(partial(vacuum, "pg_statistic"))
 
 
 def _keep_trying(attempt: Callable[[], bool]) -> None:

@@ -127,11 +127,8 @@ def _watch(database: Database, job_id: int, process: subprocess.Popen[bytes]) ->
 
 
 def _note(database: Database, job_id: int, **changes: Any) -> bool:
-    """One statement, outside the write lock: training could keep this thread from the GIL while scoring waited."""
-    with database.read() as connection:
-        running = jobs.update(connection, job_id, seen_at=datetime.now(UTC), **changes)
-        connection.commit()
-    return running
+    with database.write_aside() as connection:
+        return jobs.update(connection, job_id, seen_at=datetime.now(UTC), **changes)
 
 
 def _job(row: jobs.Row) -> Job:

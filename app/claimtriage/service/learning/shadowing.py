@@ -53,10 +53,9 @@ def score_shadow(deployment: Deployment) -> bool:
             deployment.shadow = deployment.load(connection, shadow.version)[0], shadow.version
         model, pulse = deployment.shadow[0], versions.pulse(connection)
         indexed = _is_indexed(connection, model, pulse)
-        # One statement decides who has the turn, so scoring need not wait for the write lock.
+    with database.write_aside() as connection:  # one statement decides who has the turn
         if not shadows.update(connection, shadow, shadow.taken_until, {"taken_until": now + LEASE}):
             return False
-        connection.commit()
     turn = Turn(shadow, model, deployment.live().model)
     if not indexed:
         with _resting():
