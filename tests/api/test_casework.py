@@ -98,7 +98,7 @@ def test_bad_actions_are_refused_by_field(shared_site, shared_api):
         for value in values:
             response = act(shared_api, action, **{"claim_id": claim_id, field: value}, **more)
             assert refused_fields(response) == [field], (action, value)
-    assert "reported_on" in problem(act(shared_api, "report", claim_id, reported_on=None, reference="PD 7"), 422)
+    assert refused_fields(act(shared_api, "report", claim_id, reported_on=None, reference="PD 7")) == ["reference"]
     for action, unknown in [("", "nobody"), ("", "a\x00"), ("take", "a\x00"), ("take", accepted)]:
         problem(act(shared_api, action, unknown), 404)
     assert deeds(shared_api, claim_id) == []

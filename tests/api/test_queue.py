@@ -135,7 +135,7 @@ def test_an_item_says_what_the_queue_shows(shared_api):
     reply = shared_api.score(suspect(amount="5000.50"))
     [item] = shared_api.read("/cases", search=reply["claim_id"], limit=1)["items"]
     expected = {"amount": 5000.5, "source": "cost", "marks": [], "assignee": None, "overdue": False}
-    assert item == item | expected | {"top_reason": reply["reasons"][0]["text"]}
+    assert item == item | expected | {"verdict": None, "top_reason": reply["reasons"][0]["text"]}
     assert datetime.fromisoformat(item["due_at"]) - datetime.fromisoformat(item["opened_at"]) == timedelta(14)
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from claimtriage.console.filters import sentence
+from claimtriage.console.filters import percent, sentence
 from claimtriage.console.pages import link
 from claimtriage.console.waterfall import steps
 from claimtriage.store.tables.access import sessions
@@ -166,7 +166,7 @@ def test_a_form_that_is_sent_twice_takes_one_case(api, visit):
     assert len(file_of(api, first)["verdicts"]) == 1
 
 
-def test_a_note_outlasts_a_detour_and_its_session_until_it_is_saved(site, api, browse):
+def test_a_note_outlasts_a_detour_its_session_and_an_outage_until_it_is_saved(site, api, browse):
     claim_id, key = api.score(suspect(claim_id="<i>'\"/受付"))["claim_id"], site.key("investigator", "ana")
     page = browse(api, key)
     note = page.get_by_label("Note", exact=True)
@@ -187,12 +187,49 @@ def test_a_note_outlasts_a_detour_and_its_session_until_it_is_saved(site, api, b
     press("Save the note alone")
     sign_in()
     expect(note).to_have_value("an hour's work")
+    page.route("**/case/note", lambda route: route.fulfill(status=503, body="A proxy's own page"), times=1)
+    press("Save the note alone")
+    page.go_back()
+    page.reload()
+    expect(note).to_have_value("an hour's work")
     press("Save the note alone")
     expect(note).to_have_value("")
     assert deeds(api, claim_id) == [("ana", "taken", None), ("ana", "note", "an hour's work")]
     note.fill("not for the next person at this desk")
     press("Sign out")
     assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_a_key_replaces_a_colleagues_verdict_only_after_asking(shared_site, shared_api, browse):
+    claim_id = shared_api.score(suspect())["claim_id"]
+    shared_api.verdict(claim_id, "fraud")
+    page, asked = browse(shared_api, shared_site.key("investigator", "a passer-by")), []
+    page.goto(page_of(claim_id))
+    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.keyboard.press("i")
+    page.once("dialog", lambda dialog: dialog.accept())
+    with page.expect_navigation():
+        page.keyboard.press("l")
+    first, second = shared_api.claim(claim_id)["verdicts"]
+    assert asked == [f"Replace the verdict that {first['author']} gave?"] and second["verdict"] == "legitimate"
+
+
+def test_a_revision_does_not_hide_how_suspect_the_claim_was(shared_api, visit):
+    visitor, first = visit(shared_api), shared_api.score(suspect())
+    warning = f"Revision 1 had a higher chance of fraud: {percent(first['fraud_probability'])}."
+    assert "had a higher chance" not in visitor.open(page_of(first["claim_id"]))
+    shared_api.score(honest(claim_id=first["claim_id"]))
+    assert warning in html.unescape(visitor.open(page_of(first["claim_id"])))
+
+
+def test_a_busy_partys_frauds_crowd_out_no_closer_link(clinic_api, visit):
+    frauds = [clinic.claim(100 + n, member_id=f"M-{n}x") for n in range(12)]
+    closest, own = clinic.claim(50), clinic.claim(200, amount=900.0)
+    clinic_api.batch([closest, *frauds, own])
+    for fraud in frauds:
+        clinic_api.verdict(fraud["claim_id"], "fraud")
+    links = visit(clinic_api).open(page_of(own["claim_id"])).partition('id="links"')[2].partition("</section>")[0]
+    assert links.count(">Fraud<") == 9 and f">{closest['claim_id']}<" in links
 
 
 def test_a_verdict_never_closes_a_revision_that_its_author_has_not_seen(shared_api, visit):

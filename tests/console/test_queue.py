@@ -37,7 +37,7 @@ def test_an_investigator_finds_takes_and_hands_over_cases(site, api, browse, ins
     expect(top.locator("td.num")).to_have_text(
         [re.compile(r"\d,\d{3}"), "9,000", filters.percent(replies[1]["fraud_probability"]), re.compile("min")]
     )
-    expect(top).to_contain_text(filters.reason(replies[1]["reasons"][0]["text"]))
+    expect(top).to_contain_text(filters.sentence(replies[1]["reasons"][0]["text"]))
     inspect_page(page, "queue-full")
 
     page.get_by_role("link", name="Overdue").click()
@@ -54,6 +54,15 @@ def test_an_investigator_finds_takes_and_hands_over_cases(site, api, browse, ins
     expect(page.locator(".holder")).to_have_text(["Take", "Take", "second"])
     page.get_by_role("button", name=f"Take {MARKUP}").click()
     expect(page.get_by_role("status")).to_have_text(f"{MARKUP} is yours.")
+    expect(page.get_by_text("· 3 cases")).to_be_visible()
+
+    for claim_id, verdict in [("small", "fraud"), (long, "fraud"), ("small", "legitimate")]:
+        api.verdict(claim_id, verdict)
+    page.goto("/console?status=closed&limit=1")
+    expect(page.get_by_text("· over 1 case")).to_be_visible()
+    page.goto("/console?status=closed")
+    expect(page.locator(".queue .badge")).to_have_text(["Fraud", "Legitimate"])
+    inspect_page(page, "queue-closed")
 
 
 def test_the_keyboard_searches_pages_and_opens_but_never_fires_while_typing(api, browse):

@@ -2,7 +2,7 @@
 
 import json
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 from typing import Any, NamedTuple
 
 from claimtriage.claims.values import fold
@@ -72,19 +72,18 @@ def _side_by_side(claim_id: str, values: dict[str, Any], other: Duplicate) -> li
 
 
 def _telling_links(parties: list[Party]) -> list[LinkedClaim]:
-    """Frauds, open cases, claims that share several parties, then other verdicts; a busy party's come last."""
+    """Some of each kind, so that a busy party's frauds crowd out no other. Other verdicts fill what room is left."""
     parties = sorted(parties, key=lambda party: party["more"])
     linked = {c["claim_id"]: c for party in parties for c in (*party["frauds"], *party["earlier"], *party["later"])}
-
-    def weight(claim: LinkedClaim) -> tuple[bool, ...]:
-        return (
-            claim["verdict"] == "fraud",
-            claim["case_status"] == "open",
-            len(claim["shares"]) > 1,
-            bool(claim["verdict"]),
-        )
-
-    return sorted((claim for claim in linked.values() if any(weight(claim))), key=weight, reverse=True)[:MOST_LINKS]
+    closest = sorted(linked.values(), key=lambda claim: -len(claim["shares"]))
+    kinds = (
+        [claim for claim in closest if claim["verdict"] == "fraud"],
+        [claim for claim in closest if claim["case_status"] == "open"],
+        [claim for claim in closest if len(claim["shares"]) > 1],
+    )
+    in_turn = [*filter(None, chain(*zip_longest(*kinds))), *(claim for claim in closest if claim["verdict"])]
+    chosen = [*{claim["claim_id"]: claim for claim in in_turn}.values()][:MOST_LINKS]
+    return sorted(chosen, key=lambda claim: [claim not in kind for kind in kinds])
 
 
 def _stems(file: CaseFile, party: Party) -> list[Stem]:

@@ -10,11 +10,11 @@ from claimtriage.store import case_words
 from claimtriage.store.cases import OPEN
 from claimtriage.store.tables.access import api_keys
 from claimtriage.store.tables.casework import cases
-from claimtriage.store.tables.claims import decisions, revisions
+from claimtriage.store.tables.claims import decisions, labels, revisions
 
 FEW = 2_000  # so many cases are sorted more quickly than a page of them is met on a walk down a long queue
 
-Row = sa.Row[*tuple[Any, ...]]  # a case, with its `holder`, its claim's `payload` and, if decided, the `reply`
+Row = sa.Row[*tuple[Any, ...]]  # a case, its `holder` and `verdict`, its claim's `payload` and any `reply`
 Condition = sa.ColumnElement[bool]
 Order = Literal["saving", "due", "closed"]
 Position = tuple[float | datetime, int]
@@ -30,8 +30,10 @@ _NOW = sa.bindparam("now", type_=cases.c.due_at.type)
 _REVOKED = sa.select(api_keys.c.name).where(api_keys.c.revoked_at.is_not(None))
 _STILL_HELD = (cases.c.held_until > _NOW) & cases.c.assignee.not_in(_REVOKED)
 _HOLDER = sa.case((~OPEN | _STILL_HELD, cases.c.assignee))
+_VERDICTS = sa.select(labels.c.verdict).filter_by(claim_id=cases.c.claim_id, source="verdict")
+_VERDICT = sa.case((~OPEN, _VERDICTS.order_by(labels.c.id.desc()).limit(1).scalar_subquery()))
 _ROWS = (
-    sa.select(cases, _HOLDER.label("holder"), revisions.c.payload, decisions.c.reply)
+    sa.select(cases, _HOLDER.label("holder"), _VERDICT.label("verdict"), revisions.c.payload, decisions.c.reply)
     .join_from(cases, revisions, revisions.c.sequence == cases.c.sequence, isouter=True)
     .outerjoin(decisions, decisions.c.sequence == cases.c.sequence)
 )

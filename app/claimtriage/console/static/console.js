@@ -55,10 +55,10 @@ document.addEventListener("click", (event) => {
 });
 
 // data-draft="name", on a text area: the tab keeps what is typed until it is saved, or a data-forget form is sent.
-// A form was saved unless the next page has data-unsaved, as signing in and errors do.
+// Only a page's message of success shows that it was saved: the session may have ended, or the server been away.
 const sent = sessionStorage.getItem("sent");
 sessionStorage.removeItem("sent");
-if (sent && !all("[data-unsaved]").length) sessionStorage.removeItem(sent);
+if (sent && document.querySelector(".notice.good[role=status]")) sessionStorage.removeItem(sent);
 for (const box of all("[data-draft]")) {
   const keep = () => sessionStorage.setItem(box.dataset.draft, box.value);
   if (box.value) keep();

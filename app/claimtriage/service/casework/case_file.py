@@ -88,8 +88,8 @@ def _values(schema: Schema | None, record: claims.Record) -> dict[str, Any]:
 
 
 def _usual(schema: Schema | None, name: str) -> Shown:
-    """Nothing for a date, a party, or a value so rare that it could point to a person."""
-    if not schema or not (profile := schema.profiles.get(name)) or profile.rare:
+    """Nothing for a date, a party, a field that is mostly blank, or a value so rare that it could point to a person."""
+    if not schema or not (profile := schema.profiles.get(name)) or profile.rare or profile.blank_share > 0.5:
         return None
     kind = schema.by_name[name].kind
     telling = kind is not Kind.DATE and schema.spec.may_be_input(name) and name != schema.spec.columns.time

@@ -1,9 +1,18 @@
 """What an investigator writes on a case: notes, its due date, and a report to the authorities."""
 
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+)
 
 from claimtriage.claims.values import as_text
 from claimtriage.errors import ConflictError
@@ -66,11 +75,12 @@ class AuthorityReport(OnCase):
     reported_on: Annotated[Annotated[Day, AfterValidator(_has_come)] | None, Field(description="Null withdraws it.")]
     reference: Annotated[Reference | None, BeforeValidator(as_text)] = None
 
-    @model_validator(mode="after")
-    def _reference_has_a_date(self) -> Self:
-        if self.reference and not self.reported_on:
-            raise ValueError("a reference needs the date of its report, reported_on")
-        return self
+    @field_validator("reference")
+    @classmethod
+    def _has_a_date(cls, reference: str | None, info: ValidationInfo) -> str | None:
+        if reference and info.data.get("reported_on", "refused already") is None:
+            raise ValueError("needs the date of its report")
+        return reference
 
 
 def add_note(deployment: Deployment, caller: Caller, note: Note) -> CaseSummary:

@@ -17,6 +17,7 @@ from claimtriage.features.history.memory import Signal
 from claimtriage.model.reasons import Reason
 from claimtriage.service.assessment import FalsePositive
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.verdicts import Finding
 from claimtriage.store import queue
 
 Source = Literal[Basis, "referral"]
@@ -50,6 +51,7 @@ class CaseSummary(Case):
     due_at: datetime
     overdue: bool
     assignee: Annotated[str | None, Field(description="Who holds the case, or who closed it.")]
+    verdict: Annotated[Finding | None, Field(description="The latest one, once the case is closed.")]
     reported_on: date | None
     report_reference: str | None
 
