@@ -28,6 +28,10 @@ def spread_over(scheduler: str | None) -> Iterator[None]:
         raise UnavailableError(f"no Dask scheduler answers at {scheduler}") from None
     with client:
         try:
+            client.run_on_scheduler(_releases)
+        except ImportError:  # it unpacks each task to see what the task depends on
+            raise UnavailableError(f"the Dask scheduler at {scheduler} needs claimtriage installed too") from None
+        try:
             client.wait_for_workers(1, timeout=WAIT_SECONDS)
         except TimeoutError:
             raise UnavailableError(f"the Dask scheduler at {scheduler} has no workers") from None
@@ -41,4 +45,4 @@ def spread_over(scheduler: str | None) -> Iterator[None]:
 
 def _releases() -> str:
     """Other releases could give other results."""
-    return ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return ", ".join(f"{name} {version(name)}" for name in (*LIBRARIES, "scipy", "imbalanced-learn", "hmmlearn"))

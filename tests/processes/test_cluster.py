@@ -1,6 +1,10 @@
 """Work that is spread over other processes gives the results of one: on this machine, and on a Dask cluster."""
 
+import shutil
 import socket
+import subprocess
+import sys
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -9,9 +13,10 @@ from distributed import Client, LocalCluster
 from claimtriage import cluster
 from claimtriage.model import bundle
 from claimtriage.service import files
-from tests.support.claims import later_table
+from tests.learning.test_retrain import QUICK, live_through
+from tests.support.claims import later_table, synthetic_table
 from tests.support.commands import output, printed_json, run
-from tests.support.servers import HOST
+from tests.support.servers import HOST, Site, free_port, listens, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +49,21 @@ def test_training_gives_the_same_model(empty_site, trained, scheduler):
     assert bundle.read_folder(empty_site.models_dir / "1")[bundle.MODEL] == trained.files[bundle.MODEL]
 
 
+def test_retraining_gives_the_same_model(empty_site, scheduler, tmp_path_factory):
+    site = empty_site
+    synthetic_table(500).write_csv(site.folder / "claims.csv")
+    (site.folder / "spec.toml").write_text(QUICK)
+    output(site, "train", "claims.csv", "--spec", "spec.toml")
+    live_through(site, later_table(500))
+    site.database.close()
+    folder = shutil.copytree(site.folder, tmp_path_factory.mktemp("twin") / "site")
+    with closing((twin := Site(f"sqlite:///{folder}/claimtriage.db", folder)).database):
+        alone = printed_json(twin, "retrain")
+    assert alone["challenge"]["gain"] is not None
+    assert spread(scheduler, lambda *more: printed_json(site, "retrain", *more)) == alone
+    assert len({bundle.read_folder(one.models_dir / "2")[bundle.MODEL] for one in (site, twin)}) == 1
+
+
 def test_comparing_gives_the_same_figures(empty_site, trained, scheduler):
     def figures(*more):
         rows = "--only", "logistic*", "--only", "lightgbm"
@@ -72,3 +92,15 @@ def test_an_address_with_no_scheduler_is_named(site, trained, monkeypatch):
         address = f"tcp://{HOST}:{unanswered.getsockname()[1]}"
         result = run(site, "score", trained.table, "--out", "scores.csv", "--scheduler", address)
     assert result.code == 1 and f"no Dask scheduler answers at {address}" in result.err
+
+
+def test_a_scheduler_without_claimtriage_is_named(site, trained):
+    start = "import sys; sys.modules['claimtriage'] = None; from distributed.cli.dask_scheduler import main; main()"
+    options = "--host", HOST, "--port", str(port := free_port()), "--no-dashboard", "--dashboard-address", f"{HOST}:0"
+    with subprocess.Popen([sys.executable, "-c", start, *options], cwd=site.folder) as process:
+        try:
+            wait_until(lambda: process.poll() is not None or listens(port))
+            result = run(site, "score", trained.table, "--out", "scores.csv", "--scheduler", f"{HOST}:{port}")
+        finally:
+            process.kill()
+    assert result.code == 1 and "needs claimtriage installed too" in result.err
