@@ -58,6 +58,7 @@ def read(path, **options):
         "Claims, by make\nExported,2024-01-01\n\n" + PLAIN,
         "Claims,,\n" + PLAIN,
         PLAIN + "Total,,4.5\n",
+        PLAIN + "\n(3 rows affected)\n",
         PLAIN + "Grand total:,,EUR 4.5\n",
         PLAIN.replace("A,", ",-,(EUR)\nA,"),
         PLAIN.replace("C,", "id,make,amount\nC,"),
@@ -108,6 +109,9 @@ def test_encoding(save):
         ("a.csv", "1,2\n3,4\n", "row 1 holds values"),
         ("a.csv", "id,a, a\n1,2,3\n", "same name more than once"),
         ("a.csv", PLAIN + "D,VW,1,200\n", "row 5 has 4 cell.*quotes"),
+        ("a.csv", "id,amount,make,fraud\nA,5,VW,no\nB,1,200,VW,\nC,7,VW,\n", "row 3 has 5 cell.*quotes"),
+        ("a.csv", PLAIN * 100 + "D\0,VW,\n", "row 401 has a NUL"),
+        ("a.csv", PLAIN.encode("utf-16"), "UTF-8"),
         ("a.csv", PLAIN + "D,VW", "row 5 has 2 cell"),
         ("a.csv", "id,amount\nA,1,200\nB,2,300\n", "row 2 has 3 cell"),
         ("a.csv", PLAIN.replace("VW", '"VW'), "row 3 has a quote"),
@@ -117,6 +121,7 @@ def test_encoding(save):
         ("a.xlsx", PLAIN, "damaged"),
         ("a.pdf", PLAIN, "save the table as"),
     ],
+    ids=lambda value: ascii(value[-20:]),
 )
 def test_refusals(save, name, content, message):
     with pytest.raises(InputError, match=f"{name}: .*{message}"):

@@ -34,6 +34,12 @@ def test_audits_are_proposed_with_their_cost(draft, tmp_path):
     assert f"20 audits cost {20 * costs.investigation:,.0f}." in (tmp_path / "spec.toml").read_text()
 
 
+def test_serials_are_a_time_only_under_a_name_for_one(draft):
+    serials = TABLE.with_columns(pl.col("filed").cast(pl.Int32) + 25_569)
+    assert draft(serials).columns.time == "filed"
+    assert draft(serials.rename({"filed": "reported mileage"})).columns.time is None
+
+
 def test_roles_are_guessed_from_names_and_contents(draft):
     table = TABLE.rename({"id": "ClaimID", "filed": "Date_Submitted", "amount": "Claim Amount", "fraud": "Is_Fraud"})
     extras = {"Provider_ID": one_of("P1", "P2"), "Gender": one_of("F", "M"), "Approved_Amount": pl.col("Claim Amount")}

@@ -137,7 +137,7 @@ def read_later_table(
     spec, roles = schema.spec, schema.spec.columns
     formats = spec.formats if options is None else FormatOptions.over(spec.formats, options)
     table = read_renamed(path, formats, [*schema.by_name, roles.label], spec.aliases, roles.ignore)
-    spare = [name for name in table.cells.columns if name not in schema.by_name]
+    spare = [name for name in table.cells.columns if name not in (*schema.by_name, roles.label, *roles.ignore)]
     # The amount sets the threshold, even where the model does not read it.
     if missing := [name for name in (*roles.id, roles.amount, *required) if name and name not in table.cells]:
         raise InputError.of({name: f"{path} has no such column{did_you_mean(name, spare)}" for name in missing})

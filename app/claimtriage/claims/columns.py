@@ -47,9 +47,10 @@ def clues_in(table: pl.DataFrame, trained: Mapping[str, Column] | None = None, t
         for cells in (_tidy(cells) for cells in table if cells.dtype == pl.String):
             before = trained.get(cells.name) if trained else None
             fits = before and before.kind is kind if trained else infer_kind(cells) is kind
-            if fits and (way := evidence(cells, kind).shows) is not None:
-                shown.add(way)
-                is_news |= not before or spelling_of(before) != way
+            known = spelling_of(before) if before else None
+            if fits and (found := evidence(cells, kind)).shows is not None and not found.may_be_a_slip(known):
+                shown.add(found.shows)
+                is_news |= found.shows != known
         return shown.pop() if len(shown) == 1 and is_news else None
 
     return Clues(of_file)

@@ -31,7 +31,7 @@ class Allowance(NamedTuple):
             raise InputError(f"it expands to {found:,} {self.unit}, and a file of its size may have {most:,}; {advice}")
 
 
-BYTES = Allowance("bytes", 256 << 20, 200)
+BYTES = Allowance("bytes", 128 << 20, 200)
 SHEET_CELLS = Allowance("cells", 10_000_000, 5)
 PARQUET_CELLS = Allowance("cells", 50_000_000, 50)
 

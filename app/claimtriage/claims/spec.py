@@ -181,4 +181,6 @@ def _explain(error: Mapping[str, Any]) -> str:
         owner = sections[tables[0]] if tables else Spec
         return f"unknown key {where}{did_you_mean(key, owner.model_fields)}"
     cause = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "float_type" and isinstance(error["input"], str):
+        cause = "write a number without quotes or a currency, such as 1200.5"
     return f"{where}: {cause}" if where else cause

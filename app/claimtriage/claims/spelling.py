@@ -34,6 +34,12 @@ class Evidence(NamedTuple):
         fewer, more = sorted((self.counts[False], self.counts[True]))
         return self.counts[True] == more if more > fewer and fewer <= max(1, FEW * more) else None
 
+    def may_be_a_slip(self, known: bool | None) -> bool:
+        """Whether it goes against the `known` spelling on the word of only a few cells."""
+        return (
+            self.shows is not None and known == (not self.shows) and self.counts[self.shows] <= FEW * self.counts[None]
+        )
+
 
 def stated(formats: Formats, kind: Kind) -> bool | None:
     choice = getattr(formats, _KEYS[kind])
@@ -76,7 +82,7 @@ def spelling(cells: pl.Series, kind: Kind, formats: Formats, trained: Column | N
     fix = formats.how_to_set(_KEYS[kind])
 
     if found.shows is not None:
-        if not trained or known in (None, found.shows) or counts[found.shows] > FEW * counts[None]:
+        if not (trained and found.may_be_a_slip(known)):
             return found.shows
         # One slip must not turn a whole column round, against training.
         doubt = f"{quote(examples[found.shows])} is spelled otherwise than in training, so {quote(examples[None])}"

@@ -17,6 +17,7 @@ from claimtriage.claims.columns import blank_to_null
 from claimtriage.claims.expansion import MAX_COLUMNS, check_width
 from claimtriage.claims.formats import Formats
 from claimtriage.claims.layout import Table
+from claimtriage.claims.spelling import FEW
 from claimtriage.errors import InputError
 
 SEPARATORS = "\t;|,"  # the comma loses a tie, since it is also found inside values
@@ -30,10 +31,8 @@ def read_text_file(path: Path, formats: Formats, expected: Collection[str]) -> T
     encoding, fix = formats.encoding, f"save it as UTF-8, or {formats.how_to_set('encoding')}"
     try:
         with path.open(encoding=encoding) as file:
-            text = _lines(file)
+            text = _lines(file, fix)
             top = [next(text, "").removeprefix("\ufeff"), *islice(text, 2 * layout.TOP_ROWS)]
-            if any("\0" in line for line in top):
-                raise UnicodeError  # UTF-16 with no byte-order mark decodes as UTF-8, but full of NULs
             if declared := SEP_LINE.match(top[0]):
                 separator, top[0] = declared[1], "\n"
             else:
@@ -45,18 +44,26 @@ def read_text_file(path: Path, formats: Formats, expected: Collection[str]) -> T
         raise InputError(f"{encoding!r} is not an encoding; {fix}") from error
 
     body, rows = layout.cut_out(lines.drop("row", "width"), lines["row"], header)
-    # Polars would pad a short row with blanks, though its values may have slid into the wrong columns.
-    for row, found in (
-        lines.select("row", "width").filter(pl.col("row").is_in(rows.implode()), _short(body.width)).rows()
-    ):
-        raise _ragged(row, found, body.width, "is it cut short?")
+    _refuse_slides(body, lines.select("row", "width").filter(pl.col("row").is_in(rows.implode())), separator)
     return Table(layout.name_columns(header.names[: body.width], body, rows, expected), rows)
 
 
-def _lines(file: TextIO) -> Iterator[str]:
+def _refuse_slides(body: pl.DataFrame, widths: pl.DataFrame, separator: str) -> None:
+    """The values in a row of another length may have slid into the wrong columns."""
+    for row, found in widths.filter(_short(body.width)).head(1).rows():
+        raise _ragged(row, found, body.width, "is it cut short?")
+    # A separator too many pushes nothing but a blank past the header, where the last column may be blank.
+    longer = widths.filter(pl.col("width") > pl.col("width").median())
+    if body.to_series(-1).has_nulls() and 0 < longer.height <= max(1, FEW * body.height):
+        raise _too_long(longer["row"][0], longer["width"][0], body.width, separator)
+
+
+def _lines(file: TextIO, fix: str) -> Iterator[str]:
     for row, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
         if len(line) > MAX_LINE:
             raise InputError(f"row {row} has over {MAX_LINE:,} characters")
+        if "\0" in line:  # it would pass for the end of a cell
+            raise InputError(f"row {row} has a NUL character; remove it, {fix}")
         yield line
 
 
@@ -75,7 +82,7 @@ def _grid(
     while short < 2 * layout.TOP_ROWS and (chunk := _take(records, _CHUNK_CELLS // width)):
         chunks.append(lines := _split(chunk, width))
         for row, found in lines.filter("beyond", pl.col("row") > top[header.position][0]).select("row", "width").rows():
-            raise _ragged(row, found, width, f"a value that holds {separator!r} needs quotes around it")
+            raise _too_long(row, found, width, separator)
         short += lines.select(_short(width).sum()).item()
     return header, pl.concat(chunks).drop("beyond")
 
@@ -101,11 +108,16 @@ def _ragged(row: int, found: int, width: int, cause: str) -> InputError:
     return InputError(f"row {row} has {found} cell(s), but the header names {width} columns; {cause}")
 
 
+def _too_long(row: int, found: int, width: int, separator: str) -> InputError:
+    return _ragged(row, found, width, f"a value that holds {separator!r} needs quotes around it")
+
+
 def _fit(top: list[str], separator: str, expected: Collection[str]) -> tuple[int, int, int]:
     """The right separator reveals the expected names, and cuts the most lines to one width."""
     records = []
-    with suppress(csv.Error):  # reported with its row when the file is read
-        records = [row[:MAX_COLUMNS] for row in csv.reader(top, delimiter=separator, skipinitialspace=True)]
+    with suppress(csv.Error):  # the rows before it must do
+        for row in csv.reader(top, delimiter=separator, skipinitialspace=True):
+            records.append(row[:MAX_COLUMNS])
     widths = Counter(len(row) for row in records if len(row) > 1)
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
     filled = [row for row in records if any(row)]

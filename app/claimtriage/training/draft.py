@@ -25,6 +25,7 @@ from claimtriage.training.names import AFTERWARDS, matching
 LABEL = "fraud", r"\b(label|target|class|verdict|outcome)\b"
 ID = r"(claim|transaction|payment|bill|invoice).*\b(id|no|nr|number|ref\w*)$", r"\b(id|no|nr|number|ref\w*|key)$"
 TIME = "submi|report|receiv|notif|filed", "claim", "incident|accident|loss|service|encounter", r"^(?!.*(birth|dob))"
+DATED = r"\b(date|timestamp)\b|^(submitted|reported|received|notified|filed)( on| at)?$"
 PERIOD = (r"^((claim|report\w*|accident|loss) )?(year|period)$",)
 AMOUNT = "total.*(claim|amount)", "claim.*(amount|payout|value|cost)|(amount|sum).*(claim|bill)", "billed", "amount"
 ENTITY = r"(provider|member|patient|customer|card|terminal|merchant|garage|policy ?holder|claimant).*\b(id|no|number)$"
@@ -130,7 +131,7 @@ def _roles(cells: pl.DataFrame, formats: Formats) -> tuple[dict[str, Any], dict[
 def _described(cells: pl.Series, formats: Formats, clues: Clues) -> Column:
     """Numbers under a name such as "Claim Date" are often dates, as 20240131 or a spreadsheet's serials."""
     column = describe(cells, formats, clues=clues)
-    may_be_dates = column.kind is Kind.NUMBER and matching(r"\b(date|timestamp)\b", [cells.name])
+    may_be_dates = column.kind is Kind.NUMBER and matching(DATED, [cells.name])
     return time_column(cells, formats, clues) if may_be_dates else column
 
 
