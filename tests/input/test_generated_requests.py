@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.errors import FailureGroup
 from schemathesis.specs.openapi import checks
 
 from claimtriage.store import jobs
@@ -28,7 +29,7 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
-# The service would connect to generated URLs, or start processes. They get requests of our own instead.
+# The service would connect to generated URLs, or start processes.
 NEVER_GENERATED = {"add_webhook", "test_webhook", "redeliver", "start_retraining"}
 # What changes the state that other routes need comes after them.
 LAST = ["post_feedback", "post_erasure", "put_policy", "patch_policy", "remove_webhook"]
@@ -59,12 +60,12 @@ def receiver():
 def stored(api, site, trained, receiver):
     """Names of what is stored, under the parameters and keys that take them."""
     site.install(trained)
+    site.install(trained)
     rule = {"name": "Watched", "when": "make in watched"}
     body(api.patch("/policy", json={"rules": [rule], "lists": {"watched": ["Honda"]}}))
     replies = api.batch([suspect(), suspect(age=None, extra={"a": [1]}), honest(make="Honda"), suspect(), honest()])
     api.verdict(replies[3]["claim_id"], "fraud", note="Staged", recovered_amount=900, fraud_kind="staging")
     body(act(api, "", replies[4]["claim_id"], note="A tip"), 201)
-    body(api.post("/models/2/shadow"))
     with site.database.write() as connection:
         job = jobs.add(connection, "admin", False, datetime.now(UTC))
         jobs.update(connection, job, status="failed", error="too few frauds")
@@ -95,14 +96,33 @@ def send(api, case):
     return response.status_code
 
 
+def own_requests(stored, receiver):
+    """For the routes that are never generated, and those that chance would seldom get right."""
+    webhook = {"path_parameters": {"webhook_id": stored["webhook_id"][0]}}
+    first, second, third = ({"path_parameters": {"version": version}} for version in (1, 2, 3))
+    return [
+        ("add_webhook", {"body": {"url": f"{receiver.url}/2"}}),
+        ("test_webhook", webhook),
+        ("redeliver", webhook),
+        ("promote_model", second),
+        ("roll_back_model", {}),
+        ("promote_model", second),
+        ("roll_back_to_model", first),
+        ("remove_model", third),
+        ("start_shadow", second),
+        ("get_shadow", {}),
+        ("stop_shadow", {}),
+        ("post_feedback", {"body": {"claim_id": stored["claim_id"][3], "verdict": "legitimate"}}),
+        ("post_erasure", {"body": {"claim_id": stored["claim_id"][0]}}),
+    ]
+
+
 def test_generated_requests_get_documented_replies(api, operations, stored, receiver):
-    own = {"path_parameters": {"webhook_id": stored["webhook_id"][0]}}
-    assert send(api, operations["add_webhook"].Case(body={"url": f"{receiver.url}/2"})) == 201
-    assert send(api, operations["add_webhook"].Case(body={"url": receiver.url})) == 409
-    assert send(api, operations["test_webhook"].Case(**own)) == send(api, operations["redeliver"].Case(**own)) == 200
+    statuses = defaultdict(set)
+    for name, parts in own_requests(stored, receiver):
+        statuses[name].add(send(api, operations[name].Case(**parts)))
 
     assert operations.keys() >= NEVER_GENERATED
-    statuses = defaultdict(set)
     for name in [*(name for name in operations if name not in (*NEVER_GENERATED, *LAST)), *LAST]:
         operation = operations[name]
         takes_input = operation.definition.raw.keys() & {"parameters", "requestBody"}
@@ -122,3 +142,13 @@ def test_generated_requests_get_documented_replies(api, operations, stored, rece
 
             with suppress(Unsatisfiable):  # where any text will do, there is no invalid request
                 check(statuses[name])
+
+    # A route that only ever refuses has had its reply checked against nothing.
+    assert {name: seen for name, seen in statuses.items() if min(seen, default=500) >= 300} == {}
+
+
+def test_a_reply_outside_the_document_would_fail(api):
+    document = api.read("/openapi.json")
+    document["components"]["schemas"]["Reply"]["properties"]["threshold"] = {"type": "string"}
+    with pytest.raises(FailureGroup, match="violates schema"):
+        send(api, schemathesis.openapi.from_dict(document)["/score"]["POST"].Case(body=honest()))
