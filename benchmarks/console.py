@@ -168,6 +168,7 @@ def pages(visitor: Visitor, stored: int) -> dict[str, str]:
         "closed": {"status": "closed"},
         "closed late": {"status": "closed", "overdue": "true"},
         "overdue duplicates": {"overdue": "true", "mark": "duplicate"},
+        "unassigned duplicates": {"assigned": "unassigned", "mark": "duplicate"},
         **{f"mark: {mark}": {"mark": mark} for mark in ("duplicate", "novel", "audit", "false_alarm")},
     }
     listed = {name: link("/console", **query) for name, query in queries.items()}
@@ -212,6 +213,8 @@ def main() -> None:
     parser.add_argument("--stored", type=int, nargs=2, default=[10_000, 1_000_000])
     parser.add_argument("--databases", nargs=2, default=[None, None])
     arguments = parser.parse_args()
+    if min(arguments.stored) < COPIED:
+        parser.error(f"--stored must be at least {COPIED}, or the queue runs out")
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         seed, visitors = deployment_in(Path(name) / "seed"), []
         stack.enter_context(closing(seed.database))
@@ -221,6 +224,8 @@ def main() -> None:
             stack.enter_context(closing(deployment.database))
             versions.register(deployment, bundle.read_folder(seed.models_dir / "1"), seed.live().policy, NAME)
             fill(deployment, samples, stored)
+            with deployment.database.read() as connection:
+                print(f"{deployment.database.kind}: {stored:,} decisions, {cases.count_open(connection):,} open cases")
             visitors.append(stack.enter_context(visiting(deployment)))
         paths = list(map(pages, visitors, arguments.stored))
         print(f"{'median ms with decisions':24}", *(f"{stored:>10,}" for stored in arguments.stored), "     ratio")

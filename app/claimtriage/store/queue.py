@@ -30,6 +30,8 @@ _NOW = sa.bindparam("now", type_=cases.c.due_at.type)
 _REVOKED = sa.select(api_keys.c.name).where(api_keys.c.revoked_at.is_not(None))
 _STILL_HELD = (cases.c.held_until > _NOW) & cases.c.assignee.not_in(_REVOKED)
 _HOLDER = sa.case((~OPEN | _STILL_HELD, cases.c.assignee))
+# PostgreSQL would take `_HOLDER IS NULL` to be rare, and sort the whole queue instead of walking its index.
+_FREE = cases.c.assignee.is_(None) | (OPEN & _STILL_HELD.is_not(sa.true()))
 _VERDICTS = sa.select(labels.c.verdict).filter_by(claim_id=cases.c.claim_id, source="verdict")
 _VERDICT = sa.case((~OPEN, _VERDICTS.order_by(labels.c.id.desc()).limit(1).scalar_subquery()))
 _ROWS = (
@@ -117,7 +119,7 @@ def _conditions(wanted: Wanted) -> list[Condition]:
     if wanted.holder:
         conditions += [cases.c.assignee == wanted.holder, _HOLDER.is_not(None)]
     if wanted.free:
-        conditions.append(_HOLDER.is_(None))
+        conditions.append(_FREE)
     if wanted.claim_id is not None:
         conditions.append(cases.c.claim_id == wanted.claim_id)
     if wanted.no_audits:

@@ -47,7 +47,8 @@ def list_cases(deployment: Deployment, caller: Caller, query: QueueQuery) -> Cas
             wanted = wanted._replace(words=(), claim_id=search)  # a whole id needs no index of words
         rows = queue.find(connection, wanted, now, query.limit + 1, after)
     items = [summarise(row, schema, now) for row in rows[: query.limit]]
-    log_access(deployment.database, caller.name, "view queue", detail=f"{len(items)} {query.status} cases")
+    shown = f"{len(items)} {query.status} case{'s' * (len(items) != 1)}"
+    log_access(deployment.database, caller.name, "view queue", detail=shown)
     cursor = _cursor(rows[query.limit - 1], wanted.order) if len(rows) > query.limit else None
     return {"items": items, "order": wanted.order, "next_cursor": cursor}
 
