@@ -14,6 +14,7 @@ from claimtriage.decision.rules import RuleBook
 from claimtriage.errors import ModelError, NotFoundError, RemovedError
 from claimtriage.model import bundle
 from claimtriage.model.model import Model
+from claimtriage.service.renaming import with_later_names
 from claimtriage.settings import Settings
 from claimtriage.store import keys, versions
 from claimtriage.store.database import Database
@@ -41,9 +42,10 @@ class Deployment:
         self.settings, self.database = settings, Database(settings.database_url)
         self.models_dir = settings.models_dir
         self.fault: str | None = None  # why the promoted model is not the one being served
-        self.shadow: tuple[Model, int] | None = None  # the version that this process scores in the shadow
+        self.shadow: tuple[Model, int] | None = None  # the model that this process scores in the shadow, and its id
         self._live: Live | None = None
         self._seen: tuple[object, ...] = ()
+        self._loaded_at: int | None = None  # the promotion for which the model was loaded
         self._retry_at = 0.0
         self._reloading = threading.Lock()
 
@@ -78,13 +80,16 @@ class Deployment:
         except ModelError as error:
             raise ModelError(f"model version {version} cannot be loaded: {error}") from None
 
+    def load_to_score(self, connection: Connection, version: int) -> Model:
+        return with_later_names(connection, self.load(connection, version)[0], version)
+
     def _reload(self, connection: Connection, pulse: versions.Pulse) -> None:
         if pulse.model_version is None or pulse.policy_version is None:
             return
         serving = (self._live.model, self._live.model_version) if self._live else None
         try:
-            if not serving or serving[1] != pulse.model_version:
-                serving = self.load(connection, pulse.model_version)[0], pulse.model_version
+            if self._loaded_at != pulse.promotion:
+                serving = self.load_to_score(connection, pulse.model_version), pulse.model_version
             self.fault = None
         except ModelError as error:
             self.fault, self._retry_at = str(error), time.monotonic() + RELOAD_SECONDS
@@ -94,11 +99,12 @@ class Deployment:
             policy = versions.policy(connection, pulse.policy_version)
             revoked, secret = keys.revoked_names(connection), keys.deployment_secret(connection)
             self._live = Live(*serving, policy, pulse.policy_version, revoked, secret)
+            self._loaded_at = None if self.fault else pulse.promotion
 
     def _fall_back(self, connection: Connection) -> tuple[Model, int] | None:
         for version in versions.succession(connection)[1:]:
             with suppress(ModelError):
-                return self.load(connection, version)[0], version
+                return self.load_to_score(connection, version), version
         return None
 
 

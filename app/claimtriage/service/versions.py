@@ -14,6 +14,7 @@ from claimtriage.model.model import Model
 from claimtriage.service.deployment import Deployment, require_kept
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.learning import fitness
+from claimtriage.service.renaming import forgotten_names
 from claimtriage.store import shadows, versions
 
 
@@ -144,7 +145,7 @@ def list_changes(deployment: Deployment) -> list[VersionChange]:
 def _switch(deployment: Deployment, version: int, author: str, action: str, force: bool) -> Switched:
     live = live_model(deployment)
     with deployment.database.read() as connection:
-        model, _ = deployment.load(connection, version)
+        model = deployment.load_to_score(connection, version)
         on_traffic = fitness.traffic_faults(connection, model, live)
         if not _is_due(connection, version, action):
             return Switched(str(version), None, [])
@@ -160,6 +161,8 @@ def _switch(deployment: Deployment, version: int, author: str, action: str, forc
     warnings = [overridden] if overridden else []
     if unseen := fitness.never_stored(model, live):
         warnings.append(f"version {replaced} did not store {', '.join(unseen)}, which callers must now send")
+    if names := forgotten_names(model, live):
+        warnings.append(f"version {version} has no alias for {', '.join(names)}, which callers may still send")
     if shadow and shadow.version != version:
         warnings.append(f"the shadow of version {shadow.version} has stopped, as it was set against version {replaced}")
     return Switched(str(version), str(replaced), warnings)

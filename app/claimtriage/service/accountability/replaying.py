@@ -20,6 +20,7 @@ from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.accountability.mentions import ERASED_TWIN
 from claimtriage.service.assessment import Reply, assess
 from claimtriage.service.deployment import Deployment, Live
+from claimtriage.service.renaming import with_later_names
 from claimtriage.service.verdicts import find_decision
 from claimtriage.store import cases, keys, labels, replays, versions
 
@@ -53,6 +54,7 @@ def replay(deployment: Deployment, decision_id: str, author: str) -> Replay:
     with deployment.database.read() as connection:
         stored = replays.decision(connection, find_decision(connection, decision_id).sequence)
         model, _ = deployment.load(connection, stored.model_version)
+        model = with_later_names(connection, model, stored.model_version, stored.decided_at)
         policy, secret = versions.policy(connection, stored.policy_version), keys.deployment_secret(connection)
         held = _was_held(connection, stored)
     log_access(deployment.database, author, "replay decision", stored.claim_id)

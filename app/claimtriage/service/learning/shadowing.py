@@ -49,8 +49,8 @@ def score_shadow(deployment: Deployment) -> bool:
             return False
         if (shadow.taken_until or now) > now or not traffic.after(connection, shadow.reached, 1):
             return False
-        if not deployment.shadow or deployment.shadow[1] != shadow.version:
-            deployment.shadow = deployment.load(connection, shadow.version)[0], shadow.version
+        if not deployment.shadow or deployment.shadow[1] != shadow.id:
+            deployment.shadow = deployment.load_to_score(connection, shadow.version), shadow.id
         model, pulse = deployment.shadow[0], versions.pulse(connection)
         indexed = _is_indexed(connection, model, pulse)
     with database.write_aside() as connection:  # one statement decides who has the turn

@@ -67,7 +67,7 @@ class ShadowResult:
 def start_shadow(deployment: Deployment, version: int, author: str) -> ShadowResult:
     """From the next decision on. It replaces any other shadow; one of the same version carries on."""
     with deployment.database.read() as connection:
-        model, _ = deployment.load(connection, version)
+        model = deployment.load_to_score(connection, version)
     catch_up(deployment.database, model)
     with deployment.database.write() as connection:
         pulse, running, now = versions.pulse(connection), shadows.running(connection), datetime.now(UTC)
