@@ -5,6 +5,7 @@ import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 
+import psutil
 import sqlalchemy as sa
 
 from claimtriage.api import app
@@ -55,6 +56,17 @@ def test_a_killed_worker_is_replaced_and_a_killed_server_frees_its_port(site):
         later.enter_context(serving(site, port=server.port))
         traffic.flows()
     assert traffic.retries
+
+
+@sqlite_only
+def test_a_frozen_worker_is_replaced(site):
+    key, prelude = site.key(), "from claimtriage.api import server; server.FROZEN_SECONDS = 6"
+    with Process(site, workers=2, prelude=prelude) as server, Traffic(site, server.port, key) as traffic:
+        traffic.flows()
+        frozen = server.log("Application startup complete.")[0]["process"]
+        os.kill(frozen, signal.SIGSTOP)
+        wait_until(lambda: not psutil.pid_exists(frozen) and server.logged("startup complete") >= 3)
+        traffic.flows()
 
 
 STOP_IN_THE_SECOND_CHUNK = """

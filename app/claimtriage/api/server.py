@@ -19,6 +19,7 @@ from claimtriage.api.bodies import BODY_SECONDS
 from claimtriage.api.connections import Connection
 
 OPEN_FILES = 65_536
+FROZEN_SECONDS = 15  # a frozen worker is replaced before others give up on its write lock
 MEMORY = "/dev/shm"
 HTTP: dict[str, Any] = {
     "http": Connection,
@@ -44,7 +45,7 @@ def run(host: str, port: int, workers: int) -> None:
             workers=workers,
             log_config=logs.CONFIG,
             timeout_graceful_shutdown=2 * BODY_SECONDS,
-            timeout_worker_healthcheck=15,  # a frozen worker is replaced before others give up on its write lock
+            timeout_worker_healthcheck=FROZEN_SECONDS,
             **HTTP,
         )
 
