@@ -1,3 +1,6 @@
+import os
+import pwd
+
 import polars as pl
 import pytest
 
@@ -135,3 +138,17 @@ def test_a_mistake_gets_a_message_and_changes_nothing(shared_site, command):
     result = run(shared_site, "policy", *command)
     assert result.code == 1 and result.err.startswith("error: ")
     assert printed_json(shared_site, "policy", "show")["version"] == "1"
+
+
+def test_a_change_names_its_user_where_no_shell_has_set_one(site, monkeypatch):
+    """As under cron, and in a container."""
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    output(site, "policy", "set", "--due-days", 3)
+    assert printed_json(site, "policy", "history")[0]["author"] == f"cli:{pwd.getpwuid(os.getuid()).pw_name}"
+
+
+def test_a_list_that_a_rule_reads_is_not_removed(site):
+    output(site, "policy", "lists", "set", "watched", "Ford")
+    output(site, "policy", "rules", "set", "Watched", "make in watched")
+    assert "rule 'Watched' reads the list 'watched'" in run(site, "policy", "lists", "remove", "watched").err

@@ -1,6 +1,6 @@
 """What the commands share: the deployment, and the ways of printing."""
 
-import os
+import getpass
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -42,7 +42,10 @@ def database() -> Iterator["Database"]:
 
 
 def author() -> str:
-    return f"cli:{os.environ.get('USER') or os.environ.get('USERNAME') or 'unknown'}"
+    try:
+        return f"cli:{getpass.getuser()}"
+    except (KeyError, OSError):  # a container may run under a number that has no name
+        return "cli:unknown"
 
 
 def confirmed(question: str) -> bool:

@@ -100,9 +100,13 @@ def save(database: Database, proposal: Proposal, author: str) -> dict[str, Any]:
 
 
 def _check_rules(deployment: Deployment, proposal: Proposal) -> None:
-    draft = proposal.draft
-    faults = RuleBook(draft.rules, draft.lists, deployment.live().model.schema).faults
-    if faults:
+    draft, schema = proposal.draft, deployment.live().model.schema
+    if faults := RuleBook(draft.rules, draft.lists, schema).faults:
+        for name in proposal.live.lists.keys() - draft.lists.keys():
+            with_it = RuleBook(draft.rules, {**draft.lists, name: proposal.live.lists[name]}, schema)
+            if readers := sorted(faults.keys() - with_it.faults.keys()):
+                cause = f"rule {readers[0]!r} reads the list {name!r}; change or remove the rule first"
+                raise InputError(cause, {f"lists.{name}": cause})
         fields = {f"rules.{at}.when": faults[rule.name] for at, rule in enumerate(draft.rules) if rule.name in faults}
         raise InputError("; ".join(f"rule {name!r}: {cause}" for name, cause in faults.items()), fields)
 
