@@ -5,6 +5,7 @@ import stat
 import threading
 from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -18,14 +19,14 @@ from claimtriage.errors import InputError, UnavailableError
 from claimtriage.service.learning import jobs
 from claimtriage.service.learning.shadowing import score_shadow
 from claimtriage.service.learning.shadows import start_shadow
-from claimtriage.store import database, keys, tables, versions
+from claimtriage.store import database, keys, tables, versions, webhooks
 from claimtriage.store import jobs as stored_jobs
 from claimtriage.store.database import FORMAT, Database
 from claimtriage.store.sqlite import Sqlite
 from tests.accountability.office import erase
 from tests.history.clinic import send
 from tests.support.claims import honest
-from tests.support.databases import count, rows
+from tests.support.databases import administer, count, rows
 from tests.support.servers import at_once
 
 NOW = datetime(2024, 3, 4, 10, 0, 0, 123456, UTC)
@@ -139,6 +140,24 @@ def test_times_come_back_in_utc(empty_site):
         if empty_site.database.kind == "postgresql":
             connection.exec_driver_sql("SET LOCAL TIME ZONE INTERVAL '+09:00' HOUR TO MINUTE")
         assert keys.every(connection)[0].created_at.isoformat() == NOW.isoformat()
+
+
+@pytest.mark.parametrize("database_kind", ["postgresql"], indirect=True)
+def test_a_servers_own_styles_change_no_date_or_number(empty_site):
+    name = sa.make_url(empty_site.settings.database_url).database
+    for style in ("DateStyle = German", "extra_float_digits = 0"):
+        administer(f"ALTER DATABASE {name} SET {style}")
+    with empty_site.database.write() as connection:
+        endpoint = webhooks.add(connection, "url", "secret", [], "test", NOW)
+        leased = webhooks.change(connection, endpoint.id, leased_until=0.1 + 0.2)
+    assert (leased.created_at, leased.leased_until) == (NOW, 0.1 + 0.2)
+
+
+def test_no_query_asks_for_returning():
+    """SQLite learned it in 3.35, and Red Hat's 9 has 3.34."""
+    assert [
+        path.name for path in Path(database.__file__).parent.glob("*.py") if ".returning(" in path.read_text()
+    ] == []
 
 
 @sqlite_only

@@ -29,6 +29,12 @@ def in_parts(rows: Sequence[Any]) -> Iterator[Sequence[Any]]:
         start += size
 
 
+def insert_numbered(connection: sa.Connection, table: sa.Table, row: dict[str, Any]) -> int:
+    """Returns the new row's id. RETURNING would need SQLite 3.35, which is newer than some supported systems have."""
+    key: Any = connection.execute(table.insert(), row).inserted_primary_key
+    return key[0]
+
+
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Any], on_conflict: str = "") -> None:
     """Insert named tuples, many to a statement: `executemany` would give up the GIL for each row."""
     for part in in_parts(rows) if rows else ():

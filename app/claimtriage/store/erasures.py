@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from claimtriage.store.direct import in_parts, insert_rows, marks, run
+from claimtriage.store.direct import in_parts, insert_numbered, insert_rows, marks, run
 from claimtriage.store.tables.accountability import erased_revisions, erasures
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -19,8 +19,7 @@ class ErasedRevision(NamedTuple):
 
 
 def add(connection: sa.Connection, **values: Any) -> int:
-    row = erasures.insert().values(claims=0, **values)
-    return connection.execute(row.returning(erasures.c.id)).scalar_one()
+    return insert_numbered(connection, erasures, {"claims": 0, **values})
 
 
 def change(connection: sa.Connection, erasure: int, **values: Any) -> None:

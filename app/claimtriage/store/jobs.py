@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from claimtriage.store.direct import insert_numbered
 from claimtriage.store.tables.models import retraining_jobs as jobs
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -13,7 +14,7 @@ Row = sa.Row[*tuple[Any, ...]]
 
 def add(connection: sa.Connection, author: str, promote: bool, at: datetime) -> int:
     new = {"author": author, "promote": promote, "status": "running", "started_at": at, "seen_at": at, "steps": []}
-    return connection.execute(jobs.insert().returning(jobs.c.id), new).scalar_one()
+    return insert_numbered(connection, jobs, new)
 
 
 def find(connection: sa.Connection, job_id: int) -> Row | None:

@@ -22,8 +22,10 @@ DEFAULTS = {  # a URL may override them
     "keepalives_interval": "5",
     "tcp_user_timeout": "30000",
 }
+# A server's own styles could send dates that psycopg cannot read, and numbers that are rounded.
 _SESSION = """
     SET lock_timeout = {wait}; SET default_transaction_isolation = 'read committed';
+    SET DateStyle = ISO; SET extra_float_digits = 3;
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """

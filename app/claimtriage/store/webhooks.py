@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from claimtriage.store.direct import run
+from claimtriage.store.direct import insert_numbered, run
 from claimtriage.store.tables.models import policies
 from claimtriage.store.tables.webhooks import webhooks
 
@@ -21,8 +21,12 @@ _READY = """
 
 def add(connection: sa.Connection, url: str, secret: str, events: Sequence[str], author: str, at: datetime) -> Endpoint:
     row = {"url": url, "secret": secret, "events": events, "author": author, "created_at": at}
-    fresh = webhooks.insert().values(leased_until=0, paused_until=0, outages=0, **row)
-    return connection.execute(fresh.returning(webhooks)).one()
+    idle = {"leased_until": 0, "paused_until": 0, "outages": 0}
+    return _endpoint(connection, insert_numbered(connection, webhooks, row | idle))
+
+
+def _endpoint(connection: sa.Connection, webhook_id: int) -> Endpoint:
+    return connection.execute(sa.select(webhooks).filter_by(id=webhook_id)).one()
 
 
 def active(connection: sa.Connection) -> Sequence[Endpoint]:
@@ -39,7 +43,8 @@ def ready(connection: sa.Connection, now: float) -> list[int]:
 
 
 def change(connection: sa.Connection, webhook_id: int, **values: object) -> Endpoint:
-    return connection.execute(webhooks.update().filter_by(id=webhook_id).values(values).returning(webhooks)).one()
+    connection.execute(webhooks.update().filter_by(id=webhook_id).values(values))
+    return _endpoint(connection, webhook_id)
 
 
 def release(connection: sa.Connection, leased: Endpoint, **values: object) -> None:
