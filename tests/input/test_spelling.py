@@ -6,6 +6,7 @@ import pytest
 from claimtriage.claims.claim_table import read_later_table
 from claimtriage.claims.values import show
 from claimtriage.errors import InputError
+from claimtriage.service.policy_files import read_list
 from tests.support.claims import later_table
 from tests.support.commands import output, run
 from tests.training.synthetic import read
@@ -101,5 +102,14 @@ def test_a_german_spreadsheet_scores_as_the_plain_file_does(shared_site):
         assert f"pass {option}" in run(shared_site, *command).err
         command += [option, value]
     output(shared_site, *command)
+    assert output(shared_site, "evaluate", "german.csv", *command[4:]) == output(shared_site, "evaluate", "plain.csv")
     output(shared_site, "score", "plain.csv", "--out", "scores.csv")
     assert (shared_site.folder / "german-scores.csv").read_text() == (shared_site.folder / "scores.csv").read_text()
+    output(shared_site, *command, "--record")
+    assert "Recorded 0 decisions" in run(shared_site, "score", "plain.csv", "--record").err
+
+
+@pytest.mark.parametrize("end", ["", ",", ";;"])
+def test_a_watch_list_may_have_empty_trailing_columns(tmp_path, end):
+    (tmp_path / "list.csv").write_text(f"P1{end}\nP2{end}\n")
+    assert read_list(tmp_path / "list.csv", None, "utf-8") == ["P1", "P2"]

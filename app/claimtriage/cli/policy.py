@@ -80,8 +80,8 @@ def change(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
+    from claimtriage.claims.typed_files import read_toml
     from claimtriage.decision.edits import SETTINGS
-    from claimtriage.service.policy_files import read_policy_file
 
     edit = {name: context.params[name] for name in SETTINGS if context.params[name] is not None}
     if no_capacity and edit.setdefault("capacity", None) is not None:
@@ -89,7 +89,7 @@ def change(
     dry_run = dry_run or context.info_name == "try"
     if not (edit or file or dry_run):
         raise InputError(f"give {', '.join('--' + name.replace('_', '-') for name in SETTINGS)} or --file")
-    edit = read_policy_file(file) | edit if file else edit
+    edit = read_toml(file) | edit if file else edit
     period = {"days": days, "until": until and until.date()}
     _apply(lambda _: edit, dry_run, whole=bool(file), as_json=as_json, **period)
 

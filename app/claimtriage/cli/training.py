@@ -61,12 +61,10 @@ def score(
 ) -> None:
     """Score a table with the live model. Nothing is recorded without --record."""
     formats = given(dates=dates, decimal=decimal, encoding=encoding)
-    if record and formats:
-        raise InputError("--record reads a file as the spec's [formats] say, and takes no other formats")
     if record and scheduler:
         raise InputError("--record decides under the database's write lock, so it cannot be spread over a cluster")
     if record:
-        return _record(file, out)
+        return _record(file, out, formats)
     if out is None:
         raise InputError("give --out, --record or both")
     from claimtriage.cli import wording
@@ -79,12 +77,12 @@ def score(
     return note("\n".join([*wording.unreadable(table.unreadable), summary]))
 
 
-def _record(file: Path, out: Path | None) -> None:
+def _record(file: Path, out: Path | None, formats: dict[str, str]) -> None:
     from claimtriage.cli import wording
     from claimtriage.service.recording import record_file
 
     with deployment() as state:
-        recorded = record_file(state, file, out, author())
+        recorded = record_file(state, file, out, author(), formats)
     for line in wording.unreadable(recorded.table.unreadable):
         note(line)
     if recorded.table.label_cells is not None:
@@ -97,13 +95,15 @@ def _record(file: Path, out: Path | None) -> None:
         raise InputError(f"{len(recorded.refused):,} claims got no decision, such as {claim_id!r}: {cause}")
 
 
-def evaluate(file: File, as_json: AsJson = False) -> None:
+def evaluate(
+    file: File, as_json: AsJson = False, dates: Dates = None, decimal: Decimal = None, encoding: Encoding = None
+) -> None:
     """Measure the live model on a labelled table, best one that is later than its training claims."""
     from claimtriage.cli import wording
     from claimtriage.service.evaluating import evaluate_file
 
     with deployment() as state:
-        table, worth = evaluate_file(state, file)
+        table, worth = evaluate_file(state, file, given(dates=dates, decimal=decimal, encoding=encoding))
     for line in wording.unreadable(table.unreadable):
         note(line)
     if unlabelled := len(table) - worth.claims:

@@ -1,5 +1,6 @@
 """What the live model's decisions are worth on a labelled file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,9 @@ from claimtriage.service.files import assess_table, read_to_score
 from claimtriage.training.evaluation import Judged, Worth, measure
 
 
-def evaluate_file(deployment: Deployment, path: Path) -> tuple[ClaimTable, Worth]:
+def evaluate_file(deployment: Deployment, path: Path, formats: Mapping[str, str]) -> tuple[ClaimTable, Worth]:
     live = deployment.live()
-    table = read_to_score(live, path).history()
+    table = read_to_score(live, path, formats).history()
     fraud = read_outcomes(table).examples
     if np.isnan(fraud).all():
         raise InputError(f"{path} has no labelled claim to evaluate on")

@@ -1,17 +1,16 @@
 """A whole policy as a TOML file, and a watch list from a file."""
 
 import csv
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from claimtriage.claims.formats import FormatOptions, Formats
+from claimtriage.claims.formats import FormatOptions
+from claimtriage.claims.typed_files import read_small_file
 from claimtriage.errors import InputError, did_you_mean
 
-MAX_BYTES = 8 * 1024 * 1024
 _HEAD = """\
 # Edit, then run: claimtriage policy set --file FILE
 # A key that is left out takes its default; with no capacity there is no limit.
@@ -30,13 +29,6 @@ def write_policy(path: Path, shown: Mapping[str, Any]) -> None:
     path.write_text("\n".join(parts), encoding="utf-8")
 
 
-def read_policy_file(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(_text(path, Formats().encoding, "save it as UTF-8"))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}") from None
-
-
 def read_list(path: Path, column: str | None, encoding: str) -> list[object]:
     """A table's column or, with no `column`, one value a line."""
     if column is not None:
@@ -44,14 +36,17 @@ def read_list(path: Path, column: str | None, encoding: str) -> list[object]:
     advice = "name the column that holds the values with --column"
     if path.suffix.lower() not in (".txt", ".csv", ".tsv", ""):
         raise InputError(f"{path}: {advice}")
-    lines = _text(path, encoding, 'save it as UTF-8, or pass --encoding "cp1252" or "utf-16"').splitlines()
+    lines = read_small_file(path, encoding, 'save it as UTF-8, or pass --encoding "cp1252" or "utf-16"').splitlines()
     if path.suffix.lower() in (".txt", ""):
         return list(lines)
     try:
         for separator in ",;\t|":
-            if any(len(cells) > 1 for cells in csv.reader(lines, delimiter=separator)):
+            rows = list(csv.reader(lines, delimiter=separator))
+            if any(cell.strip() for cells in rows for cell in cells[1:]):
                 raise InputError(f"{path} has several columns; {advice}")
-        return [cell for cells in csv.reader(lines, strict=True) for cell in cells]
+            if any(cells[1:] for cells in rows):  # empty trailing columns
+                break
+        return [cells[0] for cells in csv.reader(lines, delimiter=separator, strict=True) if cells]
     except csv.Error as error:
         raise InputError(f"{path} is not CSV: {error}") from None
 
@@ -63,17 +58,3 @@ def _read_column(path: Path, column: str, encoding: str) -> list[object]:
     if column not in cells.columns:
         raise InputError(f"{path} has no column {column!r}{did_you_mean(column, cells.columns)}")
     return cells[column].unique(maintain_order=True).to_list()
-
-
-def _text(path: Path, encoding: str, advice: str) -> str:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} may have at most {MAX_BYTES:,} bytes")
-    try:
-        text = content.decode(encoding)
-        if "\0" in text:
-            raise UnicodeError  # UTF-16 with no byte-order mark
-    except (UnicodeError, LookupError):
-        raise InputError(f"{path} is not {encoding.removesuffix('-sig')} text; {advice}") from None
-    return text.removeprefix("\ufeff")

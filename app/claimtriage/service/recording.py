@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -36,12 +36,14 @@ class Recorded:
     refused: dict[str, str] = field(default_factory=dict)  # ids, and the causes
 
 
-def record_file(deployment: Deployment, path: Path, out: Path | None, author: str) -> Recorded:
+def record_file(
+    deployment: Deployment, path: Path, out: Path | None, author: str, formats: Mapping[str, str]
+) -> Recorded:
     """In time order, a chunk to a transaction. Run again after a crash, it stores nothing twice."""
     if out:
         check_scores_out(out, path)
     live = deployment.live()
-    recorded = Recorded(with_stored_ids(deployment.database, read_to_score(live, path)))
+    recorded = Recorded(with_stored_ids(deployment.database, read_to_score(live, path, formats)))
     history, caller = recorded.table.history(), Caller(author, Role.ADMIN)
     # The whole file is known, so the day's capacity can go to its best alerts wherever they stand in it.
     worths = _foreseen(deployment, live, history) if live.policy.capacity else None
