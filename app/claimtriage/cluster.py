@@ -1,6 +1,7 @@
 """Spreading work over a Dask cluster. What runs side by side goes through joblib, so this names its backend."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import version
 
@@ -17,7 +18,7 @@ def spread_over(scheduler: str | None) -> Iterator[None]:
         yield
         return
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("--scheduler needs an extra: install claimtriage with [dask]") from None
     from joblib import parallel_config
@@ -28,7 +29,7 @@ def spread_over(scheduler: str | None) -> Iterator[None]:
         raise UnavailableError(f"no Dask scheduler answers at {scheduler}") from None
     with client:
         try:
-            client.run_on_scheduler(_releases)
+            client.run_on_scheduler(_releases)  # type: ignore[no-untyped-call]
         except ImportError:  # it unpacks each task to see what the task depends on
             raise UnavailableError(f"the Dask scheduler at {scheduler} needs claimtriage installed too") from None
         try:
@@ -39,8 +40,11 @@ def spread_over(scheduler: str | None) -> Iterator[None]:
         for worker, theirs in client.run(_releases, on_error="return").items():
             if theirs != ours:
                 raise UnavailableError(f"the Dask worker {worker} needs this machine's releases: {ours}")
-        with parallel_config("dask", n_jobs=-1):
-            yield
+        try:
+            with parallel_config("dask", n_jobs=-1):
+                yield
+        except (CancelledError, KilledWorker) as error:
+            raise UnavailableError(f"the Dask cluster at {scheduler} did not finish the work") from error
 
 
 def _releases() -> str:

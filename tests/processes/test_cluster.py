@@ -1,22 +1,26 @@
 """Work that is spread over other processes gives the results of one: on this machine, and on a Dask cluster."""
 
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
+from joblib import Parallel, delayed
 
 from claimtriage import cluster
+from claimtriage.errors import UnavailableError
 from claimtriage.model import bundle
 from claimtriage.service import files
 from tests.learning.test_retrain import QUICK, live_through
 from tests.support.claims import later_table, synthetic_table
 from tests.support.commands import output, printed_json, run
-from tests.support.servers import HOST, Site, free_port, listens, wait_until
+from tests.support.servers import HOST, PATIENCE, Site, free_port, listens, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -94,13 +98,33 @@ def test_an_address_with_no_scheduler_is_named(site, trained, monkeypatch):
     assert result.code == 1 and f"no Dask scheduler answers at {address}" in result.err
 
 
-def test_a_scheduler_without_claimtriage_is_named(site, trained):
-    start = "import sys; sys.modules['claimtriage'] = None; from distributed.cli.dask_scheduler import main; main()"
-    options = "--host", HOST, "--port", str(port := free_port()), "--no-dashboard", "--dashboard-address", f"{HOST}:0"
-    with subprocess.Popen([sys.executable, "-c", start, *options], cwd=site.folder) as process:
+@contextmanager
+def dask_process(role, *options, prelude=""):
+    start = f"{prelude}\nfrom distributed.cli.dask_{role} import main\nmain()"
+    local = "--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"
+    with subprocess.Popen([sys.executable, "-c", start, *local, *map(str, options)]) as process:
         try:
-            wait_until(lambda: process.poll() is not None or listens(port))
-            result = run(site, "score", trained.table, "--out", "scores.csv", "--scheduler", f"{HOST}:{port}")
+            yield process
         finally:
             process.kill()
+
+
+def test_a_scheduler_without_claimtriage_is_named(site, trained):
+    with dask_process(
+        "scheduler", "--port", port := free_port(), prelude="import sys; sys.modules['claimtriage'] = None"
+    ):
+        wait_until(lambda: listens(port))
+        result = run(site, "score", trained.table, "--out", "scores.csv", "--scheduler", f"{HOST}:{port}")
     assert result.code == 1 and "needs claimtriage installed too" in result.err
+
+
+def test_a_scheduler_that_dies_midway_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "WAIT_SECONDS", PATIENCE)
+    address = f"tcp://{HOST}:{(port := free_port())}"
+    with (
+        dask_process("scheduler", "--port", port) as scheduler,
+        dask_process("worker", address, "--no-nanny", "--nthreads", 2),
+        pytest.raises(UnavailableError, match="did not finish the work"),
+        cluster.spread_over(address),
+    ):
+        Parallel()([delayed(os.kill)(scheduler.pid, signal.SIGKILL)])
