@@ -49,6 +49,7 @@ def test_a_challenger_that_has_learned_a_scheme_is_promoted(site):
     challenge = result["challenge"]
     assert (result["version"], result["live_version"], result["promoted"]) == (2, 2, True)
     assert challenge["outcome"] == "gain" and 0 < challenge["gain_interval"][0] < challenge["gain"]
+    assert challenge["chance_of_gain"] > 0.95
     assert result["sources"]["imported"] == 800 and result["sources"]["audited"] > 100
     assert send(site, honest(make="Honda", cover="NA", prior_claims=2))[0]["basis"] == "cost"
     assert site.live().model.used.count("make") == 1

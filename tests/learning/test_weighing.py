@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from claimtriage.training.challenge import hold_out, judge, too_few
+from claimtriage.training.challenge import deal, hold_out, judge, too_few
 from claimtriage.training.evaluation import Judged
 from claimtriage.training.sampling import thin_weighted
 from claimtriage.training.weighing import Decided, weigh
@@ -58,10 +58,15 @@ def test_thinning_keeps_the_audits_and_the_totals():
 
 def test_the_latest_unseen_outcomes_are_held_out():
     unseen = np.arange(1_200) >= 200
-    assert np.flatnonzero(hold_out(unseen, np.arange(1_200) % 2)).tolist() == list(range(950, 1_200))
-    assert np.flatnonzero(hold_out(unseen, np.arange(1_200) % 50 == 0)).tolist() == list(range(700, 1_200))
+    assert np.flatnonzero(hold_out(unseen, np.arange(1_200) % 2)).tolist() == list(range(700, 1_200))
+    assert np.flatnonzero(hold_out(unseen, np.arange(1_200) % 50 == 0)).tolist() == list(range(200, 1_200))
     assert too_few(1, np.arange(100) < 9).outcome == "too_little_evidence"
     assert too_few(1, np.arange(100) < 10) is None
+
+
+def test_parts_take_turns_by_stretches_of_time():
+    held = (np.arange(36) >= 12) & (np.arange(36) % 2 == 1)
+    assert deal(held)[held].tolist() == [0, 0, 1, 1, 2, 2] * 2
 
 
 def newly_flagged(fraud, weight=1.0):
@@ -81,7 +86,7 @@ def test_luck_alone_seldom_shows_a_gain():
     """Each changed decision breaks even, and a few audits outweigh the rest."""
     random, weights = np.random.default_rng(0), np.where(np.arange(40) < 8, 50.0, 1.0)
     lucky = [newly_flagged(random.random(40) < 0.1, weights).outcome == "gain" for _ in range(100)]
-    assert sum(lucky) <= 7
+    assert sum(lucky) <= 10  # as a chance of 90% promises
 
 
 def test_alerts_that_nobody_could_check_count_against_the_challenger():

@@ -11,6 +11,7 @@ from claimtriage.claims.spec import Spec
 from claimtriage.errors import InputError, ModelError, TriageError
 from claimtriage.features.history.chronicle import Chronicle
 from claimtriage.model import bundle
+from claimtriage.model.ensemble import Ensemble
 from claimtriage.model.learners.catalogue import find
 from claimtriage.model.model import Model
 from claimtriage.service import versions
@@ -20,10 +21,10 @@ from claimtriage.service.learning.evidence import Evidence, Sources, claim_facts
 from claimtriage.service.learning.stored_table import read_stored_table, schema_under
 from claimtriage.store import learning
 from claimtriage.training.assembly import Progress
-from claimtriage.training.challenge import Challenge, hold_out, judge, too_few, undecided
+from claimtriage.training.challenge import PARTS, Challenge, deal, hold_out, judge, too_few, undecided
 from claimtriage.training.evaluation import Judged
 from claimtriage.training.groundwork import Groundwork, encode_rows, lay_groundwork, require_enough
-from claimtriage.training.pipeline import train_model
+from claimtriage.training.pipeline import learn_fraud, train_model
 from claimtriage.training.report import REPORT, Summary, write_report
 from claimtriage.training.sampling import thin_weighted
 
@@ -111,27 +112,34 @@ def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress:
     held = hold_out(new.fill_null(False).to_numpy() & ~np.isnan(outcomes) & open_to_models, outcomes)
     if lacking := too_few(live.model_version, outcomes[held]):
         return lacking
-    progress(f"Fitting a challenger without the latest {held.sum():,} outcomes")
-    try:
-        challenger = train_model(_groundwork(evidence, held), live.policy, lambda step: progress(f"Challenger: {step}"))
-    except InputError as error:
-        return undecided(live.model_version, f"without the held-out claims, {error}", int(held.sum()))
-
-    progress(f"Comparing it with version {live.model_version}")
     rows, weights = _compared(evidence, held, evidence.blind & open_to_models)
 
-    def judged(model: Model, table: ClaimTable, at: Indexes) -> Judged:
-        chronicle = Chronicle(table, evidence.sequences[at], evidence.fraud_known[at])
-        encoded = encode_rows(model.inputs, model.memory, table, chronicle, np.searchsorted(at, rows))
-        return Judged.by_cost(outcomes[rows], sigmoid(model.fraud.predict(encoded)), amounts, weights, live.policy)
+    def chances(fraud: Ensemble, reader: Model | Groundwork, table: ClaimTable, of: Indexes) -> Floats:
+        """`table` may lack claims that were erased meanwhile."""
+        kept = np.flatnonzero(history.rows.is_in(table.rows.implode()).to_numpy())
+        chronicle = Chronicle(table, evidence.sequences[kept], evidence.fraud_known[kept])
+        found, there = np.full(len(of), np.nan), np.isin(of, kept)
+        encoded = encode_rows(reader.inputs, reader.memory, table, chronicle, np.searchsorted(kept, of[there]))
+        found[there] = sigmoid(fraud.predict(encoded))
+        return found
 
-    theirs, everything = history, np.arange(len(history))
-    if history.columns != live.model.schema.columns or history.spec.aliases != live.model.schema.spec.aliases:
-        theirs = read_stored_table(deployment.database, live.model.schema, facts)
-    left = np.flatnonzero(history.rows.is_in(theirs.rows.implode()).to_numpy())  # not erased in between
-    rows, weights = rows[still := np.isin(rows, left)], weights[still]
-    amounts = history.amounts[rows]
-    return judge(live.model_version, judged(live.model, theirs, left), judged(challenger.model, history, everything))
+    parts, ours = deal(held), np.zeros(len(rows))
+    for part in range(PARTS):
+        progress(f"Fitting trial {part + 1} of {PARTS}, each without a part of the latest {held.sum():,} outcomes")
+        try:
+            ground = _groundwork(evidence, held & (parts == part))
+            trial = learn_fraud(ground, lambda _: None)[0]
+        except InputError as error:
+            return undecided(live.model_version, f"without the held-out claims, {error}", int(held.sum()))
+        ours[parts[rows] == part] = chances(trial, ground, history, rows[parts[rows] == part])
+
+    progress(f"Comparing the trials with version {live.model_version}")
+    schema = live.model.schema
+    alike = history.columns == schema.columns and history.spec.aliases == schema.spec.aliases
+    as_live = history if alike else read_stored_table(deployment.database, schema, facts)
+    theirs = chances(live.model.fraud, live.model, as_live, rows)
+    both = (Judged.by_cost(outcomes[rows], one, history.amounts[rows], weights, live.policy) for one in (theirs, ours))
+    return judge(live.model_version, *(judged.take(~np.isnan(theirs)) for judged in both))
 
 
 def _compared(evidence: Evidence, held: Flags, blind: Flags) -> tuple[Indexes, Floats]:
