@@ -181,7 +181,7 @@ def main() -> None:
     if options.claims < 500 or options.every < 1 or min(options.seeds) < 0 or not 0 <= options.audit_share <= 1:
         parser.error("it takes at least 500 claims a month and 1 month, seeds from 0, and a share from 0 to 1")
 
-    row = "{:<6}{:<22}{:>12}{:>10}{:>8}{:>14}{:>19}  {}"
+    row = "{:<6}{:<22}{:>12}{:>10}{:>8}{:>14}{:>21}  {}"
     print(row.format("seed", "", "savings", "won back", "audits", "scheme found", "month 12: predicted", "promoted"))
     for seed in options.seeds:
         shares = options.scheme_share, options.audit_share

@@ -55,7 +55,7 @@ def test_each_kind_of_claim_gets_its_outcome_and_weight(site):
 
 def test_only_a_drawn_audit_weighs_by_the_audit_share(site):
     set_policy(site, audit_share=0.25)
-    replies = send(site, *(honest() for _ in range(80)))
+    replies = send(site, *(honest(amount=site.live().model.usual_amount) for _ in range(80)))
     audits, others = ([r["claim_id"] for r in replies if (r["basis"] == "audit") == drawn] for drawn in (True, False))
     for claim_id in audits:
         judge(site, claim_id, "legitimate")

@@ -8,6 +8,7 @@ import pytest
 from claimtriage.claims.schema import Schema
 from claimtriage.claims.spec import Spec
 from claimtriage.claims.values import DAY, Column, Kind
+from claimtriage.decision.audits import audit_chance, audit_sizes, usual_amount
 from claimtriage.monitoring import drift
 from claimtriage.monitoring.casebook import SOURCES, VERDICTS, Casebook, Tally
 from claimtriage.monitoring.groups import FIFTHS, Evidence, rates_of
@@ -39,11 +40,14 @@ def casebook(source, fraud, worked, chance=1.0, stake=1.0, saving=0.0):
         (0.02, (0.6, 0.6), 1),
     ],
 )
-def test_the_missed_fraud_interval_holds_the_truth(fraud_rate, shares, tail):
+@pytest.mark.parametrize("sized", [False, True])
+def test_the_missed_fraud_interval_holds_the_truth(fraud_rate, shares, tail, sized):
     """Fraud leans to large claims, the audit share may change midway, and a third of the audits are never worked."""
     random, size, results = np.random.default_rng(1), 5000, []
     for _ in range(WORLDS):
         stakes, chances = random.lognormal(6, tail, size), np.repeat(shares, size // 2)
+        if sized:
+            chances = audit_chance(chances, audit_sizes(stakes, usual_amount(stakes, np.ones(size))))
         fraud = random.random(size) < fraud_rate * np.sqrt(stakes) / np.sqrt(stakes).mean()
         drawn = random.random(size) < chances
         book = casebook("audit", fraud[drawn], random.random(drawn.sum()) < 2 / 3, chances[drawn], stakes[drawn])

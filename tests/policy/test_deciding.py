@@ -24,7 +24,7 @@ def chances(site):
 
 def test_a_share_of_auto_accepts_is_audited_and_sending_again_draws_no_new_lot(site, api, patch):
     patch(audit_share=0.25)
-    claims = [honest() for _ in range(600)]
+    claims = [honest(amount=site.live().model.usual_amount) for _ in range(600)]
     replies = api.batch(claims)
     found = Counter(map(outcome, replies))
     assert found.keys() == {("investigate", "audit", None), ("auto_accept", "cost", None)}
@@ -35,6 +35,13 @@ def test_a_share_of_auto_accepts_is_audited_and_sending_again_draws_no_new_lot(s
         api.verdict(reply["claim_id"], "legitimate")
     again = api.batch([claim | {"age": 41} for claim in claims])
     assert [reply["decision"] for reply in again] == [reply["decision"] for reply in replies]
+
+
+def test_a_larger_claim_has_a_larger_chance_of_an_audit(site, api, patch):
+    patch(audit_share=0.1, investigation=1e9)
+    usual = site.live().model.usual_amount
+    api.batch([honest(amount=usual * times) for times in (0.01, 2, 100)])
+    assert sorted(chance for _, chance in chances(site)) == pytest.approx([0.03925, 0.181, 0.343])
 
 
 def test_only_what_a_rule_did_not_accept_is_audited(site, api, patch):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from claimtriage.arrays import Flags, Floats
-from claimtriage.decision.audits import lot
+from claimtriage.decision.audits import audit_chance, lot
 from claimtriage.decision.policy import Policy
 from claimtriage.decision.rules import Decision, Rule
 
@@ -22,6 +22,7 @@ class Facts(NamedTuple):
     unfamiliar: bool = False
     copy: bool = False
     rule: Rule | None = None
+    size: float = 1.0  # for the audit draw
 
 
 class Ruling(NamedTuple):
@@ -52,11 +53,10 @@ def decide(facts: Facts, held: bool) -> tuple[Decision, Basis]:
     return "auto_accept", "false_positive" if facts.alert else "cost"
 
 
-def drawn(policy: Policy, secret: bytes, claim_ids: Iterable[str]) -> set[str]:
-    """Those that are audited if they would be accepted."""
-    if policy.observe or not policy.audit_share:
-        return set()
-    return {claim_id for claim_id in claim_ids if lot(secret, claim_id) < policy.audit_share}
+def drawn(policy: Policy, secret: bytes, sized: Iterable[tuple[str, float]]) -> list[bool]:
+    """For each claim's id and size, whether it is audited if it would be accepted."""
+    share = 0.0 if policy.observe else policy.audit_share
+    return [share > 0 and lot(secret, claim_id) < audit_chance(share, size) for claim_id, size in sized]
 
 
 def worth(decision: Decision, basis: Basis, expected_saving: float, audited: bool) -> float:
@@ -69,7 +69,7 @@ def worth(decision: Decision, basis: Basis, expected_saving: float, audited: boo
 def rule_on(policy: Policy, claims: Sequence[Facts], held: set[str], rationing: Rationing | None) -> list[Ruling]:
     """Decide claims in order, and add those whose cases open to `held`."""
     share = policy.audit_share if rationing and not policy.observe else 0.0
-    audited = drawn(policy, rationing.secret, (facts.claim_id for facts in claims)) if rationing else set()
+    audited = drawn(policy, rationing.secret, ((facts.claim_id, facts.size) for facts in claims)) if rationing else []
     crowded_out = _crowded_out(claims, held, audited, rationing) if rationing else ()
     rulings = []
     for at, facts in enumerate(claims):
@@ -77,9 +77,9 @@ def rule_on(policy: Policy, claims: Sequence[Facts], held: set[str], rationing: 
         if at in crowded_out and facts.claim_id not in held:
             decision, basis = "auto_accept", "capacity"
         chance = float(decision == "investigate" and not policy.observe)
-        if decision == "auto_accept" and basis != "rule":
-            chance = share
-            if facts.claim_id in audited:
+        if share and decision == "auto_accept" and basis != "rule":
+            chance = audit_chance(share, facts.size)
+            if audited[at]:
                 decision, basis = "investigate", "audit"
         if decision == "investigate" and not policy.observe:
             held.add(facts.claim_id)
@@ -87,12 +87,12 @@ def rule_on(policy: Policy, claims: Sequence[Facts], held: set[str], rationing: 
     return rulings
 
 
-def _crowded_out(claims: Sequence[Facts], held: set[str], audited: set[str], rationing: Rationing) -> set[int]:
+def _crowded_out(claims: Sequence[Facts], held: set[str], audited: list[bool], rationing: Rationing) -> set[int]:
     worths: dict[int, float] = {}
     for at, facts in enumerate(claims):
         if facts.claim_id not in held:
             decision, basis = decide(facts, held=False)
-            if not math.isnan(value := worth(decision, basis, facts.expected_saving, facts.claim_id in audited)):
+            if not math.isnan(value := worth(decision, basis, facts.expected_saving, audited[at])):
                 worths[at] = value
     if not worths:
         return set()

@@ -51,6 +51,7 @@ class Period:
     decisions: list[Stored]  # in order, from the start of a day
     events: list[CaseEvent]  # in order
     amounts: Floats
+    sizes: Floats  # for the audit draw
     probabilities: Floats
     earlier_counts: dict[int, int]  # of alerts, on the days before
     earlier_worths: list[float]
@@ -107,6 +108,8 @@ def _facts(policy: Policy, period: Period, rules: Sequence[Rule | None]) -> list
     alerts = (period.probabilities > policy.thresholds(stakes)).tolist()
     released = policy.reconsider(np.array([one.false_alarm for one in stored]), stakes)[1].tolist()
     return [
-        Facts(one.claim_id, saving, alert, alert and needless, one.unfamiliar, one.copy, rule)
-        for one, saving, alert, needless, rule in zip(stored, savings, alerts, released, rules, strict=True)
+        Facts(one.claim_id, saving, alert, alert and needless, one.unfamiliar, one.copy, rule, size)
+        for one, saving, alert, needless, rule, size in zip(
+            stored, savings, alerts, released, rules, period.sizes.tolist(), strict=True
+        )
     ]

@@ -25,6 +25,7 @@ class Model:
     false_alarm: Ensemble  # reads the inputs and then, as one more column, the log-odds of fraud
     informative: bool  # whether `false_alarm` beat the plain probability on claims that it had not seen
     memory: Memory | None = None
+    usual_amount: float | None = None  # of the claims that it accepts, for the audit draw
 
     @cached_property
     def needs(self) -> list[Need]:

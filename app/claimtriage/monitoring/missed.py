@@ -47,7 +47,7 @@ def missed_fraud(book: Casebook, weights: Floats, tally: Tally) -> Missed:
         frauds = total(fraud, stands_for).within(int(known.sum()), tally.auditable)
         # Fraud leans to large claims, which a few audits may all have missed: so the mean stake, weighted by stake.
         large = tally.auditable_squares / (tally.auditable_stakes or 1)
-        money = total(fraud * stakes, stands_for, large).within(float(book.stake[known].sum()), tally.auditable_stakes)
+        money = total(fraud, stands_for, stakes, large).within(float(book.stake[known].sum()), tally.auditable_stakes)
     verdicts = int((audits & book.labelled).sum())
     return Missed(
         accepted=round(tally.accepted),
@@ -64,17 +64,18 @@ def missed_fraud(book: Casebook, weights: Floats, tally: Tally) -> Missed:
     )
 
 
-def total(found: Floats | Flags, stands_for: Floats, unseen: float = 1.0) -> Estimate:
-    """What the unaudited claims hold in all, from what each audit found and how many of them it stands for.
+def total(fraud: Flags, stands_for: Floats, sizes: Floats | float = 1.0, unseen: float = 1.0) -> Estimate:
+    """The size of the fraud among the unaudited claims, from the audits and how many of them each stands for.
 
     Frauds are rare, so a normal interval would be too narrow, and empty where none was found. This is the gamma
     interval for weighted counts (Fay and Feuer), whose upper end allows for one more fraud, of size `unseen`.
     """
     spreads = stands_for * (stands_for + 1)  # of the draw, and of the unaudited claims themselves
-    value, variance = float(stands_for @ found), float(spreads @ (found * found))
-    heavy = float(stands_for @ stands_for / stands_for.sum())
+    value, variance = float(stands_for @ (fraud * sizes)), float(spreads @ (fraud * sizes**2))
+    # How many claims an audit of such a fraud would stand for: a large claim is audited more often.
+    heavy = float(np.average(stands_for, weights=stands_for * (sizes**2 + 1e-9)))
     # Audits that met only small frauds understate the spread too, so it is at least that of frauds of size `unseen`.
-    upward = max(variance, float(spreads @ found) * unseen) + heavy * (heavy + 1) * unseen**2
+    upward = max(variance, value * (heavy + 1) * unseen) + heavy * (heavy + 1) * unseen**2
     high = _gamma_quantile(value + heavy * unseen, upward, Z)
     return Estimate(value, _gamma_quantile(value, variance, -Z), high)
 

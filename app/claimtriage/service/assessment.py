@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from claimtriage.arrays import Floats, sigmoid
 from claimtriage.claims.schema import Claim
+from claimtriage.decision.audits import audit_sizes
 from claimtriage.decision.rules import Decision
 from claimtriage.decision.rulings import Basis, Facts, Rationing, rule_on
 from claimtriage.features.encoding import encode
@@ -79,8 +80,8 @@ def assess(
     past = past or Past()
     log_odds, explanations = model.fraud_explainer.explain(claims, rows)
     probabilities = sigmoid(log_odds)
-    amounts = [claim.get(amount) for claim in claims]
-    stakes = policy.stakes(np.array(amounts, np.float64))
+    amounts = np.array([claim.get(amount) for claim in claims], np.float64)
+    stakes, sizes = policy.stakes(amounts), audit_sizes(amounts, model.usual_amount).tolist()
     thresholds = policy.thresholds(stakes)
 
     alerts = np.flatnonzero(probabilities > thresholds).tolist()
@@ -105,6 +106,7 @@ def assess(
             bool(unknown) and model.is_unfamiliar(claims[at], unknown),
             at in past.copies,
             rules[at],
+            sizes[at],
         )
         for at, unknown in enumerate(unknowns)
     ]

@@ -13,6 +13,7 @@ from pydantic_core import from_json
 
 from claimtriage.arrays import Floats
 from claimtriage.claims.claim_table import ClaimTable
+from claimtriage.decision.audits import audit_sizes
 from claimtriage.decision.rules import Decision
 from claimtriage.decision.rulings import Basis, drawn, worth
 from claimtriage.errors import TriageError
@@ -72,12 +73,13 @@ def record_file(
 def _foreseen(deployment: Deployment, live: Live, history: ClaimTable) -> Floats:
     """Each claim's worth as `capacity.Room` counts it, and NaN for one that will take no room."""
     outlooks = chain.from_iterable(assess_table(deployment, live, history, _outlooks))
-    audited = drawn(live.policy, live.secret, history.ids)
-    return np.array([worth(decision, basis, saving, one in audited) for one, decision, basis, saving in outlooks])
+    sizes = audit_sizes(history.amounts, live.model.usual_amount)
+    audits = drawn(live.policy, live.secret, zip(history.ids, sizes.tolist(), strict=True))
+    return np.array([worth(*outlook, audited) for outlook, audited in zip(outlooks, audits, strict=True)])
 
 
-def _outlooks(assessments: list[Assessment]) -> list[tuple[str, Decision, Basis, float]]:
-    return [(one["claim_id"], one["decision"], one["basis"], one["expected_saving"]) for one in assessments]
+def _outlooks(assessments: list[Assessment]) -> list[tuple[Decision, Basis, float]]:
+    return [(one["decision"], one["basis"], one["expected_saving"]) for one in assessments]
 
 
 def _sheets(deployment: Deployment, recorded: Recorded, decision_ids: pl.Series) -> Iterator[pl.DataFrame]:

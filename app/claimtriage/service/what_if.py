@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 
 from claimtriage.claims.schema import Claim, Schema
 from claimtriage.claims.values import DAY
+from claimtriage.decision.audits import audit_sizes
 from claimtriage.decision.capacity import RECENT_ALERTS, days_before
 from claimtriage.decision.effects import Changes, Effect, changes, days_with_decisions, effect
 from claimtriage.decision.rules import RuleBook
@@ -111,10 +112,12 @@ def _read(
     revised = list({one.claim_id for one in stored if one.revision > 1})
     openings = policies.referrals(connection, ids) + policies.sent_before(connection, revised, span)
     events += [CaseEvent(at, claim_id, True) for at, claim_id in openings]
+    amounts = np.array([one.claim.get(amount) for one in stored], np.float64)
     period = Period(
         stored,
         sorted(events, key=lambda event: event.at),
-        np.array([one.claim.get(amount) for one in stored], np.float64),
+        amounts,
+        audit_sizes(amounts, model.usual_amount),
         np.array([one.probability for one in stored]),
         {past: alerts.counts(connection, past)[0] for past in days_before(day)},
         policies.worths_before(connection, day, RECENT_ALERTS),

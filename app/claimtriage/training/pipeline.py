@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from claimtriage.arrays import Indexes, sigmoid
+from claimtriage.arrays import Floats, Indexes, sigmoid
+from claimtriage.decision.audits import usual_amount
 from claimtriage.decision.policy import Policy
 from claimtriage.errors import ModelError
 from claimtriage.model.ensemble import Ensemble
@@ -37,15 +38,20 @@ def steady() -> Iterator[None]:
         yield
 
 
+def learn_fraud(ground: Groundwork, progress: Progress) -> tuple[Ensemble, Floats, float]:
+    """The calibrated ensemble, its out-of-fold log-odds, and how far thinning had moved them."""
+    bench, members, shift = ground.bench, ground.schema.spec.model.members, ground.shift
+    with steady():
+        fraud, log_odds = assemble(bench, choose_columns(bench, ground.fields, progress, members), members, progress)
+    if bench.examples.weights is not None:  # fits temper the weights, and the fraud rate needs them in full
+        shift = shift_to_rate(log_odds, bench.outcomes, ground.weights[bench.folds.judged])
+    return replace(fraud, intercept=fraud.intercept + shift), log_odds + shift, shift
+
+
 def train_model(ground: Groundwork, policy: Policy, progress: Progress) -> Trained:
     bench, rows = ground.bench, ground.bench.folds.judged
+    fraud, log_odds, shift = learn_fraud(ground, progress)
     with steady():
-        columns = choose_columns(bench, ground.fields, progress, ground.schema.spec.model.members)
-        fraud, log_odds = assemble(bench, columns, ground.schema.spec.model.members, progress)
-        shift = ground.shift
-        if bench.examples.weights is not None:  # fits temper the weights, and the fraud rate needs them in full
-            shift = shift_to_rate(log_odds, bench.outcomes, ground.weights[rows])
-        fraud, log_odds = replace(fraud, intercept=fraud.intercept + shift), log_odds + shift
         judged = Judged.by_cost(
             bench.outcomes, sigmoid(log_odds), ground.table.amounts[rows], ground.weights[rows], policy
         )
@@ -61,6 +67,7 @@ def train_model(ground: Groundwork, policy: Policy, progress: Progress) -> Train
     # The model keeps only the inputs that it reads; the score, which comes after them all, stays last.
     kept = np.array(sorted({*fraud.columns, *meta.ensemble.columns}))
     inputs = tuple(ground.inputs[column] for column in kept[:-1])
+    accepted = rows[~judged.investigated]
     model = Model(
         ground.schema,
         inputs,
@@ -68,6 +75,7 @@ def train_model(ground: Groundwork, policy: Policy, progress: Progress) -> Train
         _renumbered(meta.ensemble, kept),
         meta.informative,
         ground.memory,
+        usual_amount(ground.table.amounts[accepted], ground.weights[accepted]),
     )
     return Trained(model, kept[:-1], judged, judged.take(judged.investigated).take(meta.judged), sigmoid(meta.log_odds))
 

@@ -46,7 +46,7 @@ def grow_lightgbm(
         "seed": seed,
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": 1,  # folds run side by side instead, and the result is the same on any machine
+        "num_threads": 1,  # folds run side by side instead, so the number of cores cannot change the result
         "verbosity": -1,
     }
     return lightgbm.train(settings, lightgbm.Dataset(rows, outcomes, weight=weights, init_score=start), growth.rounds)
