@@ -34,13 +34,14 @@ from claimtriage.claims.spec import load_spec
 from claimtriage.console.pages import link
 from claimtriage.demo.health_claims import generate
 from claimtriage.model import bundle
-from claimtriage.service import access, training, versions
+from claimtriage.service import access
 from claimtriage.service.casework.opening import case_for
 from claimtriage.service.casework.party_index import index_parties
 from claimtriage.service.casework.search import index_words
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.indexing import catch_up
-from claimtriage.service.scoring import Submission, score_and_record
+from claimtriage.service.learning import training, versions
 from claimtriage.settings import Settings
 from claimtriage.store import cases, claims, labels
 from claimtriage.store.direct import run

@@ -25,9 +25,12 @@ import polars as pl
 
 from benchmarks import world
 from claimtriage.claims.spec import load_spec
-from claimtriage.service import access, importing, policies, training, versions
+from claimtriage.service import access
+from claimtriage.service.bulk import importing
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.learning import training, versions
 from claimtriage.service.learning.retraining import fit_version, read_evidence, retrain
+from claimtriage.service.policy import policies
 from claimtriage.settings import Settings
 from claimtriage.store.tables.access import secrets
 

@@ -17,13 +17,13 @@ from pydantic_core import from_json
 from benchmarks.console import NAME, TRAINED, deployment_in
 from claimtriage.claims.spec import load_spec
 from claimtriage.demo.health_claims import generate
-from claimtriage.service import training
 from claimtriage.service.access import Caller, Role
 from claimtriage.service.casework.party_index import index_parties
 from claimtriage.service.casework.search import index_words
+from claimtriage.service.casework.verdicts import Feedback, record_verdict
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.scoring import Submission, score_and_record
-from claimtriage.service.verdicts import Feedback, record_verdict
+from claimtriage.service.learning import training
 from claimtriage.store.scrubbing import size
 
 SPEC = (files("claimtriage.demo") / "spec.toml").read_text() + '[model]\nmembers = ["lightgbm", "logistic"]\n'

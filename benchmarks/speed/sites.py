@@ -22,8 +22,9 @@ from benchmarks.speed.claims import household
 from benchmarks.tables import Benchmark
 from claimtriage.decision.policy import Policy
 from claimtriage.model import bundle
-from claimtriage.service import access, versions
+from claimtriage.service import access
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.learning import versions
 from claimtriage.settings import Settings
 
 POSTGRES_URL = "CLAIMTRIAGE_TEST_POSTGRES_URL"

@@ -1,9 +1,9 @@
 """What the tests do to a deployment besides sending claims."""
 
-from claimtriage.service import policies
 from claimtriage.service.accountability import erasing
 from claimtriage.service.accountability.erasure_plan import ErasureRequest, plan_erasure
 from claimtriage.service.accountability.replaying import replay
+from claimtriage.service.policy import policies
 from tests.history import clinic
 from tests.support import commands
 

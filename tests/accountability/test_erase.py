@@ -7,12 +7,12 @@ import pytest
 import sqlalchemy as sa
 
 from claimtriage.errors import InputError, UnavailableError
-from claimtriage.service import versions
 from claimtriage.service.accountability import erasing
 from claimtriage.service.accountability.erasure_plan import ErasureRequest, plan_erasure
 from claimtriage.service.accountability.mentions import ERASED_TWIN
 from claimtriage.service.accountability.watch_lists import Identity, clear_policies
 from claimtriage.service.casework.party_index import index_parties
+from claimtriage.service.learning import versions
 from claimtriage.service.learning.removal import remove_version
 from claimtriage.service.learning.retraining import retrain
 from claimtriage.store import scrubbing, traces

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from claimtriage.errors import UnavailableError
-from claimtriage.service import sheets
+from claimtriage.service.bulk import sheets
 from claimtriage.store import exports
 from claimtriage.store.tables.accountability import access_log
 from tests.accountability.office import set_policy

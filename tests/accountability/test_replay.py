@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from claimtriage.service import versions
 from claimtriage.service.casework.referrals import Referral, refer
+from claimtriage.service.learning import versions
 from claimtriage.store.tables.claims import decisions, revisions
 from tests.accountability.office import DEAR, differences, own_claim, set_policy
 from tests.history.clinic import CALLER, judge, party, send

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 
 from claimtriage.api import bodies, gateway
-from claimtriage.service import scoring
+from claimtriage.service.deciding import scoring
 from claimtriage.store import tables
 from tests.support.claims import honest, suspect
 from tests.support.databases import administer, count

@@ -1,6 +1,6 @@
 """Retries and revisions."""
 
-from claimtriage.service import versions
+from claimtriage.service.learning import versions
 from claimtriage.store import tables
 from tests.support.claims import honest, suspect, without
 from tests.support.databases import count, failing_commits

@@ -4,7 +4,7 @@ import pwd
 import polars as pl
 import pytest
 
-from claimtriage.service.policies import ABOUT
+from claimtriage.service.policy.policies import ABOUT
 from tests.support.claims import AVERAGE_CLAIM, INVESTIGATION, honest, suspect, without
 from tests.support.commands import output, printed_json, run, score_file
 

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from claimtriage.service import versions
-from claimtriage.service.learning import jobs
+from claimtriage.service.learning import jobs, versions
 from claimtriage.store import jobs as stored_jobs
 from tests.support.claims import honest, suspect, without
 from tests.support.commands import output

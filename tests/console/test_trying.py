@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from claimtriage.console.filters import percent
-from claimtriage.service.trying import try_claim
+from claimtriage.service.deciding.trying import try_claim
 from tests.history import clinic
 from tests.support.claims import assert_close, suspect, without
 from tests.support.databases import everything

@@ -16,10 +16,10 @@ from claimtriage.claims.labels import read_outcomes
 from claimtriage.claims.spec import load_spec
 from claimtriage.features.history.events import frauds_known
 from claimtriage.features.inputs import Remembered
-from claimtriage.service import files
 from claimtriage.service.access import Caller, Role
-from claimtriage.service.scoring import Submission, score_and_record
-from claimtriage.service.verdicts import Feedback, record_verdict
+from claimtriage.service.bulk import files
+from claimtriage.service.casework.verdicts import Feedback, record_verdict
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from claimtriage.store.tables.claims import decisions
 from claimtriage.training.groundwork import lay_groundwork
 from tests.support import commands

@@ -8,7 +8,7 @@ import pytest
 
 from claimtriage.features.history.measures import MEASURES
 from claimtriage.features.inputs import Remembered
-from claimtriage.service.importing import import_claims
+from claimtriage.service.bulk.importing import import_claims
 from claimtriage.store.tables.casework import cases
 from claimtriage.store.tables.claims import decisions, labels, revisions
 from claimtriage.store.tables.history import born_clusters

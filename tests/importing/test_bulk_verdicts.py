@@ -1,4 +1,4 @@
-from claimtriage.service import bulk_verdicts
+from claimtriage.service.bulk import bulk_verdicts
 from claimtriage.store import cases, labels
 from tests.support.claims import honest, suspect
 from tests.support.commands import output, printed_json, run

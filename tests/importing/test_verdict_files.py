@@ -4,7 +4,7 @@ import pytest
 from claimtriage.claims.formats import Formats
 from claimtriage.claims.spec import Spec
 from claimtriage.errors import InputError
-from claimtriage.service.verdict_files import read_verdict_file
+from claimtriage.service.bulk.verdict_files import read_verdict_file
 
 KINDS = {"fraud": ["Phantom Billing", "Upcoding"], "legitimate": ["No Fraud"]}
 

@@ -6,7 +6,7 @@ import pytest
 from claimtriage.claims.claim_table import read_later_table
 from claimtriage.claims.values import show
 from claimtriage.errors import InputError
-from claimtriage.service.policy_files import read_list
+from claimtriage.service.policy.policy_files import read_list
 from tests.support.claims import later_table
 from tests.support.commands import output, run
 from tests.training.synthetic import read

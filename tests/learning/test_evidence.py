@@ -5,9 +5,9 @@ import pytest
 
 from claimtriage.features.history.chronicle import Chronicle
 from claimtriage.features.inputs import Remembered
-from claimtriage.service import policies
 from claimtriage.service.casework.referrals import Referral, refer
 from claimtriage.service.learning.retraining import read_evidence
+from claimtriage.service.policy import policies
 from claimtriage.training.groundwork import encode_rows
 from tests.history import clinic
 from tests.history.clinic import judge, send

@@ -5,7 +5,7 @@ import shutil
 import polars as pl
 import pytest
 
-from claimtriage.service import policies
+from claimtriage.service.policy import policies
 from tests.history.clinic import judge, send
 from tests.support.claims import SPEC, honest, later_table, synthetic_table, without
 from tests.support.commands import output, printed_json, run

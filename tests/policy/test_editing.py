@@ -3,7 +3,7 @@ import json
 import pytest
 
 from claimtriage.errors import ConflictError
-from claimtriage.service import policies
+from claimtriage.service.policy import policies
 from tests.support.claims import INVESTIGATION, without
 from tests.support.servers import at_once, bearer, body, problem, refused_fields
 

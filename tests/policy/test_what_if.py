@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 import tomli_w
 
-from claimtriage.service import policies, what_if
-from claimtriage.service.scoring import Submission, score_and_record
+from claimtriage.service.deciding.scoring import Submission, score_and_record
+from claimtriage.service.policy import policies, what_if
 from tests.accountability.office import differences
 from tests.history import clinic
 from tests.support.claims import INVESTIGATION, RECOVERY_RATE, honest, later_table, suspect

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from claimtriage import cluster
 from claimtriage.errors import UnavailableError
 from claimtriage.model import bundle
-from claimtriage.service import files
+from claimtriage.service.bulk import files
 from tests.learning.test_retrain import QUICK, live_through
 from tests.support.claims import later_table, synthetic_table
 from tests.support.commands import output, printed_json, run

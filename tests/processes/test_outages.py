@@ -119,7 +119,7 @@ def test_a_slow_statement_or_holder_is_not_taken_for_dead(empty_site, hurried, m
 
 FREEZE = """
 import os, signal
-from claimtriage.service import scoring
+from claimtriage.service.deciding import scoring
 from claimtriage.store import postgresql
 postgresql.FROZEN_SECONDS, decide = 2, scoring.Batch.decide
 

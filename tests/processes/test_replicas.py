@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
-from claimtriage.service import versions
+from claimtriage.service.learning import versions
 from claimtriage.store import tables
 from tests.console.conftest import signed_in
 from tests.history import clinic

@@ -12,8 +12,8 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from claimtriage.service import versions
 from claimtriage.service.access import revoke_key
+from claimtriage.service.learning import versions
 from claimtriage.store import tables
 from tests.support.claims import honest, suspect
 from tests.support.databases import failing_commits, rows

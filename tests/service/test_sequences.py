@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from claimtriage.errors import NotFoundError
 from claimtriage.service.access import Caller, Role
 from claimtriage.service.casework.queue import QueueQuery, list_cases
-from claimtriage.service.records import claim_file
-from claimtriage.service.scoring import Submission, score_and_record
-from claimtriage.service.verdicts import Feedback, record_verdict
+from claimtriage.service.casework.records import claim_file
+from claimtriage.service.casework.verdicts import Feedback, record_verdict
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from tests.support.claims import honest, suspect
 
 CALLER = Caller("admin", Role.ADMIN)

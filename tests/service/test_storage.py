@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from claimtriage.claims.claim_table import read_training_table
 from claimtriage.claims.labels import read_outcomes
 from claimtriage.claims.spec import load_spec
-from claimtriage.service import importing
+from claimtriage.service.bulk import importing
 from claimtriage.store import tables
 from tests.support.claims import IGNORED, honest, later_table, suspect, without
 from tests.support.databases import count, everything, rows

@@ -8,7 +8,8 @@ import pytest
 
 from claimtriage.errors import ModelError
 from claimtriage.model.bundle import MANIFEST, MODEL, checksum
-from claimtriage.service import deployment, versions
+from claimtriage.service import deployment
+from claimtriage.service.learning import versions
 from claimtriage.store import tables
 from claimtriage.store import versions as stored_versions
 from tests.support.claims import judgement, suspect, without

@@ -12,7 +12,7 @@ import pytest
 from claimtriage.cli import main
 from claimtriage.decision.policy import Policy
 from claimtriage.model import bundle
-from claimtriage.service.score_sheets import NESTED
+from claimtriage.service.bulk.score_sheets import NESTED
 from tests.support.servers import Site, fresh_site
 
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from claimtriage.service import policies
 from claimtriage.service.access import Caller, Role
-from claimtriage.service.scoring import Submission, score_and_record
-from claimtriage.service.verdicts import Feedback, record_verdict
+from claimtriage.service.casework.verdicts import Feedback, record_verdict
+from claimtriage.service.deciding.scoring import Submission, score_and_record
+from claimtriage.service.policy import policies
 from tests.support.claims import synthetic_table
 
 CALLER = Caller("past", Role.ADMIN)

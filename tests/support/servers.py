@@ -19,8 +19,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from claimtriage.api.app import create_app
 from claimtriage.api.server import HTTP
-from claimtriage.service import access, versions
+from claimtriage.service import access
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.learning import versions
 from claimtriage.settings import Settings
 from tests.support.databases import fresh_database
 

@@ -14,7 +14,7 @@ from claimtriage.features.candidates import propose
 from claimtriage.features.encoding import encode
 from claimtriage.model.learners.catalogue import LEARNERS
 from claimtriage.model.learners.examples import Examples
-from claimtriage.service.comparing import compare_files
+from claimtriage.service.learning.comparing import compare_files
 from claimtriage.training.agreement import agreement
 from claimtriage.training.comparison import Holdout, compare
 from claimtriage.training.contenders import CONTENDERS, line_up

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from claimtriage.claims.spec import FalsePositives
 from claimtriage.decision.policy import Policy
-from claimtriage.service.assessment import assess
+from claimtriage.service.deciding.assessment import assess
 from claimtriage.service.deployment import Live
 from tests.training.synthetic import claims, read, train
 

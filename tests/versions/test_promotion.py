@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from claimtriage.model import bundle
-from claimtriage.service import versions
-from claimtriage.service.scoring import Submission, score_and_record
+from claimtriage.service.deciding.scoring import Submission, score_and_record
+from claimtriage.service.learning import versions
 from tests.history.clinic import CALLER, send
 from tests.processes.test_serve import a_client_of_each_worker
 from tests.support.claims import honest, suspect, without

@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from claimtriage.errors import RemovedError
-from claimtriage.service import versions
-from claimtriage.service.learning import shadows
+from claimtriage.service.learning import shadows, versions
 from claimtriage.service.learning.removal import remove_version
 from tests.support.claims import honest
 from tests.support.commands import output, run

@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from claimtriage.service import versions
-from claimtriage.service.learning import shadowing
+from claimtriage.service.learning import shadowing, versions
 from claimtriage.service.learning.removal import remove_version
 from claimtriage.service.learning.shadows import shadow_result, start_shadow
 from tests.accountability.office import differences, set_policy

@@ -7,8 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from claimtriage.service import versions
-from claimtriage.service.learning import shadowing
+from claimtriage.service.learning import shadowing, versions
 from claimtriage.service.learning.shadowing import score_shadow
 from claimtriage.service.learning.shadows import shadow_result, start_shadow
 from claimtriage.store.tables.models import shadow_scores, shadows

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from standardwebhooks import Webhook
 
-from claimtriage.service import webhooks
 from claimtriage.service.access import Caller, Role
-from claimtriage.service.delivering import deliver_webhooks
-from claimtriage.service.scoring import Submission, score_and_record
-from claimtriage.service.verdicts import Feedback, record_verdict
+from claimtriage.service.casework.verdicts import Feedback, record_verdict
+from claimtriage.service.deciding.scoring import Submission, score_and_record
+from claimtriage.service.notifying import webhooks
+from claimtriage.service.notifying.delivering import deliver_webhooks
 from claimtriage.store import outbox, versions
 from claimtriage.store import webhooks as endpoints
 from tests.support.servers import HOST, wait_until

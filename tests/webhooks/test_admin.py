@@ -1,7 +1,7 @@
 import pytest
 
 from claimtriage.errors import InputError
-from claimtriage.service.webhooks import checked_url
+from claimtriage.service.notifying.webhooks import checked_url
 from tests.support.claims import suspect
 from tests.support.commands import output, printed_json, run
 from tests.support.servers import bearer, body, problem, refused_fields, wait_until

@@ -4,8 +4,8 @@ from base64 import b64encode
 
 import pytest
 
-from claimtriage.service import courier, delivering, webhooks
-from claimtriage.service.delivering import deliver_webhooks
+from claimtriage.service.notifying import courier, delivering, webhooks
+from claimtriage.service.notifying.delivering import deliver_webhooks
 from claimtriage.store import webhooks as endpoints
 from tests.support.claims import suspect
 from tests.support.servers import Client, Process, at_once, fresh_site, wait_until

@@ -1,6 +1,6 @@
 import pytest
 
-from claimtriage.service.delivering import deliver_webhooks
+from claimtriage.service.notifying.delivering import deliver_webhooks
 from tests.history import clinic
 from tests.support.claims import honest, suspect
 from tests.support.commands import output

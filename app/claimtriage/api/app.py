@@ -25,9 +25,9 @@ from claimtriage.api.scoring import Scoring
 from claimtriage.console.app import add_console
 from claimtriage.errors import InputError, TriageError
 from claimtriage.service.casework.upkeep import index_casework
-from claimtriage.service.delivering import deliver_webhooks
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.learning.shadowing import score_shadow
+from claimtriage.service.notifying.delivering import deliver_webhooks
 from claimtriage.settings import Settings
 
 START_SECONDS = 5

@@ -10,8 +10,8 @@ from queue import SimpleQueue
 from claimtriage.api.bodies import OVERLOADED
 from claimtriage.api.metrics import Metrics
 from claimtriage.errors import TriageError, UnavailableError
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.scoring import Submission, score_and_record
 
 MAX_BATCH = 1_000
 MAX_WAITING = 8_000  # claims

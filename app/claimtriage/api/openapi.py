@@ -17,7 +17,7 @@ from claimtriage.claims.schema import MAX_KEYS
 from claimtriage.claims.values import Kind
 from claimtriage.errors import UnavailableError
 from claimtriage.model.model import Model
-from claimtriage.service.assessment import Reply
+from claimtriage.service.deciding.assessment import Reply
 
 Json = dict[str, Any]
 COMPONENT = "#/components/schemas/{model}"

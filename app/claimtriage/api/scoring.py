@@ -9,7 +9,7 @@ from claimtriage.api.batcher import MAX_BATCH, Batcher
 from claimtriage.api.bodies import MAX_BATCH_BODY, MAX_BODY, Body, Headers, bearer_key, idempotency_key
 from claimtriage.errors import InputError, TooLargeError, TriageError, UnavailableError
 from claimtriage.service.access import Caller, Role, authenticate
-from claimtriage.service.scoring import Submission
+from claimtriage.service.deciding.scoring import Submission
 from claimtriage.store.database import Database
 
 SCORE, BATCH = "/score", "/score/batch"

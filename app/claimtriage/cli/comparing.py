@@ -10,7 +10,7 @@ import typer
 from claimtriage.cli.common import AsJson, File, Scheduler, SpecFile, note, print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from claimtriage.service.comparing import Compared
+    from claimtriage.service.learning.comparing import Compared
     from claimtriage.training.agreement import Agreement
     from claimtriage.training.comparison import Comparison, Standing
 
@@ -35,7 +35,7 @@ def compare(
 
     loaded = load_spec(spec)
     from claimtriage.cluster import spread_over
-    from claimtriage.service.comparing import compare_files
+    from claimtriage.service.learning.comparing import compare_files
 
     with spread_over(scheduler):
         compared = compare_files(file, loaded, test, only or [], progress())

@@ -14,7 +14,7 @@ def import_history(
 ) -> None:
     """Add a table's claims, and its labels if it has any, to the history. Nothing is scored or trained."""
     from claimtriage.cli import wording
-    from claimtriage.service.importing import import_file
+    from claimtriage.service.bulk.importing import import_file
 
     with deployment() as state:
         imported = import_file(

@@ -12,7 +12,7 @@ from claimtriage.errors import InputError
 
 if TYPE_CHECKING:
     from claimtriage.service.learning.shadows import ShadowResult
-    from claimtriage.service.versions import Switched
+    from claimtriage.service.learning.versions import Switched
 
 app = typer.Typer(help="List model versions, try them and choose the live one.", no_args_is_help=True)
 LAST_VERSION = 2**31 - 1
@@ -27,7 +27,7 @@ def _optional(text: str) -> Any:
 @app.command("list")
 def list_versions(as_json: AsJson = False) -> None:
     """Show every version, and which one is live."""
-    from claimtriage.service import versions
+    from claimtriage.service.learning import versions
 
     with deployment() as state:
         print_table(versions.list_versions(state), as_json, empty="There is no model yet.")
@@ -36,7 +36,7 @@ def list_versions(as_json: AsJson = False) -> None:
 @app.command()
 def promote(version: Version) -> None:
     """Make a version live on every worker, without a restart, unless it would refuse recent traffic."""
-    from claimtriage.service import versions
+    from claimtriage.service.learning import versions
 
     with deployment() as state:
         _tell(versions.promote(state, version, author()))
@@ -48,7 +48,7 @@ def rollback(
     force: Annotated[bool, typer.Option("--force", help="Even if it would refuse claims, or miss a rule.")] = False,
 ) -> None:
     """Go back to an earlier live version. Run it again to go further back."""
-    from claimtriage.service import versions
+    from claimtriage.service.learning import versions
 
     with deployment() as state:
         _tell(versions.roll_back(state, author(), version, force=force))
@@ -93,7 +93,7 @@ def remove(version: Version, yes: Annotated[bool, typer.Option("--yes", help="Wi
 @app.command()
 def history(as_json: AsJson = False) -> None:
     """Show who promoted, rolled back, shadowed or removed which version, and when."""
-    from claimtriage.service import versions
+    from claimtriage.service.learning import versions
 
     with deployment() as state:
         print_table(versions.list_changes(state), as_json, empty="There is no model yet.")
@@ -105,7 +105,7 @@ def card(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default model-card-VERSION.html.")] = None,
 ) -> None:
     """Write a version's model card, one self-contained HTML file, and print its path."""
-    from claimtriage.service.cards import write_card
+    from claimtriage.service.learning.cards import write_card
 
     with deployment() as state:
         typer.echo(write_card(state, version, out))

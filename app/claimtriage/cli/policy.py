@@ -33,8 +33,8 @@ def show(
 ) -> None:
     """Show the policy in force."""
     from claimtriage.cli.policy_text import print_policy
-    from claimtriage.service import policies
-    from claimtriage.service.policy_files import write_policy
+    from claimtriage.service.policy import policies
+    from claimtriage.service.policy.policy_files import write_policy
 
     with deployment() as state:
         policy = policies.show(state.database, version)
@@ -52,7 +52,7 @@ def history(
     as_json: AsJson = False, before: Annotated[int | None, typer.Option(help="Only versions before this.")] = None
 ) -> None:
     """Show who changed what and when, the newest first."""
-    from claimtriage.service import policies
+    from claimtriage.service.policy import policies
 
     with deployment() as state:
         page = policies.history(state.database, before)
@@ -122,7 +122,7 @@ def remove_rule(name: Name, dry_run: DryRun = False) -> None:
 @lists.command("show")
 def show_list(name: Name) -> None:
     """Print a list, one value a line."""
-    from claimtriage.service import policies
+    from claimtriage.service.policy import policies
 
     with deployment() as state:
         typer.echo("\n".join(_named("list", name, policies.show(state.database)["lists"])))
@@ -142,7 +142,7 @@ def edit_list(
 ) -> None:
     from claimtriage.claims.values import fold
     from claimtriage.decision.edits import read_values
-    from claimtriage.service.policy_files import read_list
+    from claimtriage.service.policy.policy_files import read_list
 
     given = read_values(name, [*(values or ()), *(read_list(file, column, encoding) if file else ())])
     if not given:
@@ -171,8 +171,8 @@ def _apply(
     edit: Callable[[Shown], Shown], dry_run: bool, *, whole: bool = False, as_json: bool = False, **period: Any
 ) -> None:
     from claimtriage.cli.policy_text import print_policy, print_what_if
-    from claimtriage.service import policies
-    from claimtriage.service.what_if import what_if
+    from claimtriage.service.policy import policies
+    from claimtriage.service.policy.what_if import what_if
 
     with deployment() as state:
         seen = policies.show(state.database)

@@ -7,8 +7,8 @@ import typer
 
 from claimtriage.cli.common import print_table
 from claimtriage.decision.edits import SETTINGS, in_words
-from claimtriage.service import what_if_text
-from claimtriage.service.what_if import WhatIf
+from claimtriage.service.policy import what_if_text
+from claimtriage.service.policy.what_if import WhatIf
 
 SHOWN_VALUES = 5
 

@@ -40,7 +40,8 @@ def demo(port: Port = 8000) -> None:
         raise InputError(f"port {port} is in use; choose another with --port")
     from claimtriage.demo.health_claims import generate
     from claimtriage.demo.office import ending_on
-    from claimtriage.service import access, versions
+    from claimtriage.service import access
+    from claimtriage.service.learning import versions
 
     DEMO.mkdir(exist_ok=True)
     os.environ["CLAIMTRIAGE_DATABASE_URL"] = f"sqlite:///{DEMO / 'claimtriage.db'}"

@@ -38,7 +38,7 @@ def train(file: File, spec: SpecFile, as_json: AsJson = False, scheduler: Schedu
     loaded = load_spec(spec)
     from claimtriage.cli import wording
     from claimtriage.cluster import spread_over
-    from claimtriage.service import training
+    from claimtriage.service.learning import training
 
     with deployment() as state, spread_over(scheduler):
         registered = training.train(state, file, loaded, author(), progress())
@@ -69,7 +69,7 @@ def score(
         raise InputError("give --out, --record or both")
     from claimtriage.cli import wording
     from claimtriage.cluster import spread_over
-    from claimtriage.service.files import score_file
+    from claimtriage.service.bulk.files import score_file
 
     with deployment() as state, spread_over(scheduler):
         table, investigated = score_file(state, file, out, formats)
@@ -79,7 +79,7 @@ def score(
 
 def _record(file: Path, out: Path | None, formats: dict[str, str]) -> None:
     from claimtriage.cli import wording
-    from claimtriage.service.recording import record_file
+    from claimtriage.service.bulk.recording import record_file
 
     with deployment() as state:
         recorded = record_file(state, file, out, author(), formats)
@@ -100,7 +100,7 @@ def evaluate(
 ) -> None:
     """Measure the live model on a labelled table, best one that is later than its training claims."""
     from claimtriage.cli import wording
-    from claimtriage.service.evaluating import evaluate_file
+    from claimtriage.service.bulk.evaluating import evaluate_file
 
     with deployment() as state:
         table, worth = evaluate_file(state, file, given(dates=dates, decimal=decimal, encoding=encoding))

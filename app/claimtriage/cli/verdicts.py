@@ -23,7 +23,7 @@ def import_verdicts(
     as_json: AsJson = False,
 ) -> None:
     """Record a file's verdicts and close their cases. A fault in any row stores nothing; a rerun adds nothing."""
-    from claimtriage.service import bulk_verdicts
+    from claimtriage.service.bulk import bulk_verdicts
 
     formats = given(decimal=decimal, encoding=encoding)
     with deployment() as state:

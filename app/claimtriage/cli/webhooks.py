@@ -28,7 +28,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Send events to a URL from now on. Prints the signing secret, which cannot be shown again."""
-    from claimtriage.service import webhooks
+    from claimtriage.service.notifying import webhooks
 
     chosen = {"events": sorted({event.value for event in events})} if events else {}
     new = webhooks.NewWebhook.model_validate({"url": url, "allow_http": allow_http} | chosen)
@@ -44,7 +44,7 @@ def add(
 @app.command("list")
 def list_webhooks(as_json: AsJson = False) -> None:
     """Show each webhook, with how many events have yet to reach it."""
-    from claimtriage.service import webhooks
+    from claimtriage.service.notifying import webhooks
 
     with deployment() as state:
         found = webhooks.list_webhooks(state.database)
@@ -55,7 +55,7 @@ def list_webhooks(as_json: AsJson = False) -> None:
 @app.command()
 def remove(webhook_id: Id) -> None:
     """Stop sending to a webhook, and drop its undelivered events."""
-    from claimtriage.service import webhooks
+    from claimtriage.service.notifying import webhooks
 
     with deployment() as state:
         dropped = webhooks.remove_webhook(state.database, webhook_id, author())
@@ -65,7 +65,7 @@ def remove(webhook_id: Id) -> None:
 @app.command()
 def test(webhook_id: Id) -> None:
     """Send one test event now, from this machine."""
-    from claimtriage.service import webhooks
+    from claimtriage.service.notifying import webhooks
 
     with deployment() as state:
         trial = webhooks.send_test(state.database, webhook_id)
@@ -79,7 +79,7 @@ def failures(
     webhook_id: Id, limit: Annotated[int, typer.Option(min=1, max=100_000)] = 50, as_json: AsJson = False
 ) -> None:
     """Show events whose last attempt failed. One with no next attempt was given up."""
-    from claimtriage.service import webhooks
+    from claimtriage.service.notifying import webhooks
 
     with deployment() as state:
         found = webhooks.list_failures(state.database, webhook_id, limit)
@@ -89,7 +89,7 @@ def failures(
 @app.command()
 def redeliver(webhook_id: Id) -> None:
     """Have the server try again now every event that was given up or is waiting for a retry."""
-    from claimtriage.service import webhooks
+    from claimtriage.service.notifying import webhooks
 
     with deployment() as state:
         queued = webhooks.redeliver(state.database, webhook_id)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from claimtriage.service.learning.retraining import Retrained
-    from claimtriage.service.training import Registered
+    from claimtriage.service.learning.training import Registered
     from claimtriage.training.evaluation import Worth
     from claimtriage.training.report import Data, FalseAlarms, Summary
 

@@ -17,8 +17,8 @@ from claimtriage.errors import ConflictError, InputError, TriageError
 from claimtriage.service.access import Caller
 from claimtriage.service.casework import assignment, handling, referrals
 from claimtriage.service.casework.case_file import case_file
+from claimtriage.service.casework.verdicts import Feedback
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.verdicts import Feedback
 
 CASE = "/console/case"
 ClaimId = Annotated[str, Query(alias="id")]

@@ -10,10 +10,9 @@ from claimtriage.api.routes.models import CARD_HEADERS, Number, OptionalNumber
 from claimtriage.console.pages import link, redirect, render
 from claimtriage.console.visitors import Admin, Form
 from claimtriage.errors import ConflictError, ModelError, NotFoundError
-from claimtriage.service import versions
-from claimtriage.service.cards import card_of, report_of
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.learning import jobs, shadows
+from claimtriage.service.learning import jobs, shadows, versions
+from claimtriage.service.learning.cards import card_of, report_of
 
 router = APIRouter()
 PAGE = "/console/models"

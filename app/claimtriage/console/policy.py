@@ -11,9 +11,9 @@ from claimtriage.console.policy_form import ListRow, PolicyForm, RuleRow
 from claimtriage.console.visitors import Admin, Form
 from claimtriage.decision.policy import POLICY
 from claimtriage.errors import ConflictError, InputError
-from claimtriage.service import policies, what_if_text
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.what_if import DAYS, what_if
+from claimtriage.service.policy import policies, what_if_text
+from claimtriage.service.policy.what_if import DAYS, what_if
 
 PAGE = "/console/policy"
 PERIODS = {str(days): days for days in (7, DAYS, 90, 365)}

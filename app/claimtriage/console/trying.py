@@ -13,8 +13,8 @@ from claimtriage.console.pages import render
 from claimtriage.console.visitors import Form
 from claimtriage.errors import InputError
 from claimtriage.model.model import Model
-from claimtriage.service.assessment import Assessment
-from claimtriage.service.trying import try_claim
+from claimtriage.service.deciding.assessment import Assessment
+from claimtriage.service.deciding.trying import try_claim
 
 PREFIX = "claim."  # keeps a column's name apart from the form's own fields
 router = APIRouter()

@@ -8,14 +8,14 @@ import polars as pl
 from pydantic_core import from_json
 
 from claimtriage.demo.health_claims import DAYS, FIRST_DAY, RESUBMISSION_DAYS
-from claimtriage.service import policies
 from claimtriage.service.access import Caller, Role, create_key
 from claimtriage.service.casework.assignment import take_case
 from claimtriage.service.casework.handling import Note, add_note
 from claimtriage.service.casework.upkeep import index_casework
+from claimtriage.service.casework.verdicts import Feedback, record_verdict
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.scoring import Submission, score_and_record
-from claimtriage.service.verdicts import Feedback, record_verdict
+from claimtriage.service.policy import policies
 from claimtriage.store.backdating import backdated
 
 PLAYED = timedelta(weeks=12)

@@ -6,8 +6,8 @@ from fastapi.concurrency import run_in_threadpool
 from claimtriage.api.bodies import idempotency_key
 from claimtriage.api.openapi import IDEMPOTENCY_KEY
 from claimtriage.api.routes.common import Anyone, Deployed, Investigator, sent, takes
-from claimtriage.service import records
-from claimtriage.service.verdicts import Feedback, Verdict, record_verdict
+from claimtriage.service.casework import records
+from claimtriage.service.casework.verdicts import Feedback, Verdict, record_verdict
 
 router = APIRouter()
 

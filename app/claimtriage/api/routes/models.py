@@ -6,9 +6,8 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import HTMLResponse
 
 from claimtriage.api.routes.common import Admin, Deployed
-from claimtriage.service import versions
-from claimtriage.service.cards import card_of
-from claimtriage.service.learning import jobs, removal, shadows
+from claimtriage.service.learning import jobs, removal, shadows, versions
+from claimtriage.service.learning.cards import card_of
 
 router = APIRouter()
 LAST_NUMBER = 2**31 - 1

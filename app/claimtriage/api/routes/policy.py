@@ -10,9 +10,9 @@ from claimtriage.api.bodies import MAX_BATCH_BODY, Body
 from claimtriage.api.openapi import COMPONENT, json_body
 from claimtriage.api.routes.common import Admin, Deployed
 from claimtriage.decision.edits import WrittenPolicy
-from claimtriage.service import policies
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.what_if import DAYS, MAX_DAYS, WhatIf, what_if
+from claimtriage.service.policy import policies
+from claimtriage.service.policy.what_if import DAYS, MAX_DAYS, WhatIf, what_if
 
 router = APIRouter()
 

@@ -6,8 +6,8 @@ from starlette.concurrency import run_in_threadpool
 from claimtriage.api.bodies import MAX_BODY, Body
 from claimtriage.api.openapi import COMPONENT, json_body
 from claimtriage.api.routes.common import Anyone, Deployed
-from claimtriage.service import trying
-from claimtriage.service.assessment import Assessment
+from claimtriage.service.deciding import trying
+from claimtriage.service.deciding.assessment import Assessment
 
 router = APIRouter()
 

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from typing_extensions import TypedDict
 
 from claimtriage.api.routes.common import Admin, Deployed, sent, takes
-from claimtriage.service import webhooks
+from claimtriage.service.notifying import webhooks
 
 router = APIRouter()
 

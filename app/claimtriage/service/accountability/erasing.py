@@ -19,10 +19,10 @@ from claimtriage.service.accountability.erasure_plan import Plan, Retrain, under
 from claimtriage.service.accountability.mentions import remove_mentions
 from claimtriage.service.accountability.models import Reading
 from claimtriage.service.accountability.watch_lists import ERASED, clear_policies
+from claimtriage.service.casework.verdicts import Feedback
 from claimtriage.service.chunks import parts, write_a_chunk
 from claimtriage.service.indexing import Rows, forget
 from claimtriage.service.retries import digest_of
-from claimtriage.service.verdicts import Feedback
 from claimtriage.store import claims, erasures, keys, scrubbing, traces, versions
 from claimtriage.store.database import Database
 

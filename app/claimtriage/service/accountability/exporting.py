@@ -19,9 +19,9 @@ from claimtriage.errors import InputError
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.accountability.erased import names_of
 from claimtriage.service.accountability.models import every_version, removed_specs
+from claimtriage.service.bulk.sheets import check_out, csv_parts, write_whole
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.sheets import check_out, csv_parts, write_whole
-from claimtriage.service.versions import live_model
+from claimtriage.service.learning.versions import live_model
 from claimtriage.store import exports
 
 Subject = Literal["decisions", "verdicts"]

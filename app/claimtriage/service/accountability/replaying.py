@@ -18,10 +18,10 @@ from claimtriage.features.history.memory import Past
 from claimtriage.features.inputs import Remembered
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.accountability.mentions import ERASED_TWIN
-from claimtriage.service.assessment import Reply, assess
+from claimtriage.service.casework.verdicts import find_decision
+from claimtriage.service.deciding.assessment import Reply, assess
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.renaming import with_later_names
-from claimtriage.service.verdicts import find_decision
 from claimtriage.store import cases, keys, labels, replays, versions
 
 CHECKED = (

@@ -1,1 +1,1 @@
-"""Use cases around cases: the queue, assignment, notes and referrals."""
+"""Use cases around cases: the queue, assignment, notes, referrals and verdicts."""

@@ -15,11 +15,11 @@ from claimtriage.features.history.duplicates import COMPARED, SimilarClaim
 from claimtriage.service.access import Caller
 from claimtriage.service.accountability.access_log import log_access
 from claimtriage.service.casework.party_index import index_parties
+from claimtriage.service.casework.records import ClaimRecord, StoredDecision, claim_record, verdicts_on
 from claimtriage.service.casework.summaries import CaseSummary, live_schema, summarise
 from claimtriage.service.casework.timelines import Party, Shown, shown, timelines
+from claimtriage.service.casework.verdicts import Finding, find_claim
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.records import ClaimRecord, StoredDecision, claim_record, verdicts_on
-from claimtriage.service.verdicts import Finding, find_claim
 from claimtriage.store import cases, claims, labels, queue
 
 

@@ -18,10 +18,10 @@ from claimtriage.claims.values import as_text
 from claimtriage.errors import ConflictError
 from claimtriage.service.access import Caller
 from claimtriage.service.casework.actions import at_desk
+from claimtriage.service.casework.records import verdicts_on
 from claimtriage.service.casework.summaries import CaseSummary
+from claimtriage.service.casework.verdicts import Feedback, find_claim, record_verdict
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.records import verdicts_on
-from claimtriage.service.verdicts import Feedback, find_claim, record_verdict
 from claimtriage.store import queue
 
 EARLIEST, LATEST = date(2000, 1, 1), date(2199, 12, 31)

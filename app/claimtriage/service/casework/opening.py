@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from claimtriage.service.assessment import Assessment, Decided
+from claimtriage.service.deciding.assessment import Assessment, Decided
 from claimtriage.service.deployment import Live
 from claimtriage.store import cases
 

@@ -6,14 +6,14 @@ from pydantic_core import from_json
 
 from claimtriage.decision.policy import Policy
 from claimtriage.service.access import Caller
-from claimtriage.service.announcing import announce_referral
 from claimtriage.service.casework.actions import Desk, at_desk
 from claimtriage.service.casework.handling import NoteText, OnCase
 from claimtriage.service.casework.opening import case_for
 from claimtriage.service.casework.summaries import CaseSummary
+from claimtriage.service.casework.verdicts import find_claim
 from claimtriage.service.deployment import Deployment
+from claimtriage.service.notifying.announcing import announce_referral
 from claimtriage.service.retries import Retry
-from claimtriage.service.verdicts import find_claim
 from claimtriage.store import cases, claims, idempotency, versions
 
 

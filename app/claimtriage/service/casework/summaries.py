@@ -15,9 +15,9 @@ from claimtriage.errors import ModelError, NotFoundError
 from claimtriage.features.history.duplicates import SimilarClaim
 from claimtriage.features.history.memory import Signal
 from claimtriage.model.reasons import Reason
-from claimtriage.service.assessment import FalsePositive
+from claimtriage.service.casework.verdicts import Finding
+from claimtriage.service.deciding.assessment import FalsePositive
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.verdicts import Finding
 from claimtriage.store import queue
 
 Source = Literal[Basis, "referral"]

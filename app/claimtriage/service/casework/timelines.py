@@ -11,7 +11,7 @@ from claimtriage.claims.schema import Claim, Schema
 from claimtriage.claims.values import show
 from claimtriage.decision.rules import Decision
 from claimtriage.service.casework.party_index import among_frauds, filings
-from claimtriage.service.verdicts import Finding
+from claimtriage.service.casework.verdicts import Finding
 from claimtriage.store import cases, claims, labels, parties
 
 EARLIER, LATER, FRAUDS = 20, 10, 10  # of one party's claims; FRAUDS on either side

@@ -1,1 +1,1 @@
-"""The learning loop: retraining, and changing the live version safely."""
+"""The learning loop: training and retraining, and changing the live version safely."""

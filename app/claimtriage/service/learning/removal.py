@@ -10,7 +10,7 @@ from claimtriage.errors import ConflictError, ModelError
 from claimtriage.model import bundle
 from claimtriage.service.accountability.erasing import scrub
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.versions import live_model
+from claimtriage.service.learning.versions import live_model
 from claimtriage.store import shadows, traces, versions
 
 

@@ -14,9 +14,9 @@ from claimtriage.model import bundle
 from claimtriage.model.ensemble import Ensemble
 from claimtriage.model.learners.catalogue import find
 from claimtriage.model.model import Model
-from claimtriage.service import versions
 from claimtriage.service.accountability.erased import erased_meanwhile
 from claimtriage.service.deployment import Deployment, Live
+from claimtriage.service.learning import versions
 from claimtriage.service.learning.evidence import Evidence, Sources, claim_facts, gather
 from claimtriage.service.learning.stored_table import read_stored_table, schema_under
 from claimtriage.store import learning

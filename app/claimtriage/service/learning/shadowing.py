@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from claimtriage.errors import InputError
 from claimtriage.model.model import Model
-from claimtriage.service.assessment import assess
+from claimtriage.service.deciding.assessment import assess
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.indexing import catch_up
 from claimtriage.service.learning.fitness import accept, never_stored

@@ -16,7 +16,7 @@ from claimtriage.claims.schema import join_id
 from claimtriage.claims.spec import Labels, Spec
 from claimtriage.claims.values import Kind, fold, fold_name, quote
 from claimtriage.errors import InputError, did_you_mean
-from claimtriage.service.verdicts import Feedback, Finding
+from claimtriage.service.casework.verdicts import Feedback, Finding
 
 SYNONYMS = {"notes": "note", "recovered": "recovered_amount", "kind_of_fraud": "fraud_kind"}
 FAULTS_SHOWN = 20

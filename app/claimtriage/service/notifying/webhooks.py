@@ -14,8 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError
 from sqlalchemy import Connection
 
 from claimtriage.errors import ConflictError, InputError, NotFoundError
-from claimtriage.service.announcing import Event, compose
 from claimtriage.service.chunks import write_a_chunk
+from claimtriage.service.notifying.announcing import Event, compose
 from claimtriage.store import outbox, webhooks
 from claimtriage.store.database import Database
 
@@ -90,7 +90,7 @@ def remove_webhook(database: Database, webhook_id: int, author: str) -> int:
 
 def send_test(database: Database, webhook_id: int) -> Trial:
     """Post a `test` event now, once, past the outbox."""
-    from claimtriage.service.courier import post_all
+    from claimtriage.service.notifying.courier import post_all
 
     with database.read() as connection:
         endpoint = _find(connection, webhook_id)

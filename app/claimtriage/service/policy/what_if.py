@@ -22,7 +22,7 @@ from claimtriage.decision.trials import CaseEvent, Period, Stored, run_trial
 from claimtriage.errors import InputError
 from claimtriage.model.model import Model
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.policies import Proposal
+from claimtriage.service.policy.policies import Proposal
 from claimtriage.store import alerts, policies
 from claimtriage.store.policies import Span
 from claimtriage.store.traffic import hold_still

@@ -18,7 +18,7 @@ from claimtriage.store import outbox, webhooks
 from claimtriage.store.database import Database
 
 if TYPE_CHECKING:
-    from claimtriage.service.courier import Attempt
+    from claimtriage.service.notifying.courier import Attempt
 
 ROUND = 200
 LEASE_SECONDS = 20.0  # well over the longest round, so that two workers never send to one endpoint at once
@@ -62,7 +62,7 @@ def _due(connection: Connection, limit: int) -> dict[int, list[outbox.Message]]:
 
 
 def _deliver(database: Database, leased: Round) -> None:
-    from claimtriage.service.courier import post_all
+    from claimtriage.service.notifying.courier import post_all
 
     endpoint, messages, began = leased
     try:

@@ -12,11 +12,11 @@ from claimtriage.claims.formats import FormatOptions
 from claimtriage.claims.schema import is_id
 from claimtriage.claims.values import quote
 from claimtriage.service.accountability.erased import erased_among
+from claimtriage.service.bulk.verdict_files import VerdictFile, read_verdict_file
+from claimtriage.service.casework.verdicts import Feedback, as_label, store_verdicts
 from claimtriage.service.chunks import parts, write_a_chunk
 from claimtriage.service.deployment import Deployment
 from claimtriage.service.indexing import catch_up
-from claimtriage.service.verdict_files import VerdictFile, read_verdict_file
-from claimtriage.service.verdicts import Feedback, as_label, store_verdicts
 from claimtriage.store import cases, labels
 
 CHUNK = 1_000

@@ -13,11 +13,11 @@ from claimtriage.decision.policy import Policy
 from claimtriage.features.history.memory import Past
 from claimtriage.model import bundle
 from claimtriage.model.model import Model
-from claimtriage.service.assessment import Assessment, assess
+from claimtriage.service.bulk.file_history import FileHistory
+from claimtriage.service.bulk.score_sheets import as_sheet, check_scores_out, write_sheets
+from claimtriage.service.deciding.assessment import Assessment, assess
 from claimtriage.service.deployment import Deployment, Live
-from claimtriage.service.file_history import FileHistory
 from claimtriage.service.indexing import catch_up
-from claimtriage.service.score_sheets import as_sheet, check_scores_out, write_sheets
 from claimtriage.store import cases, claims
 
 SPREAD_FROM = 50_000  # claims; for fewer, other processes would take longer to start than they save

@@ -9,9 +9,9 @@ from claimtriage.arrays import Floats
 from claimtriage.claims.claim_table import ClaimTable
 from claimtriage.claims.labels import read_outcomes
 from claimtriage.errors import InputError
-from claimtriage.service.assessment import Assessment
+from claimtriage.service.bulk.files import assess_table, read_to_score
+from claimtriage.service.deciding.assessment import Assessment
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.files import assess_table, read_to_score
 from claimtriage.training.evaluation import Judged, Worth, measure
 
 

@@ -8,8 +8,8 @@ import polars as pl
 from pydantic_core import to_json
 
 from claimtriage.errors import InputError
-from claimtriage.service.assessment import Assessment
-from claimtriage.service.sheets import check_out, write_whole
+from claimtriage.service.bulk.sheets import check_out, write_whole
+from claimtriage.service.deciding.assessment import Assessment
 
 NUMBERS = "fraud_probability", "threshold", "expected_saving", "base_log_odds", "other_log_odds"
 NESTED = "reasons", "false_positive", "similar_claims", "signals", "warnings"  # written as JSON text

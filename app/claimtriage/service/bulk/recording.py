@@ -18,12 +18,12 @@ from claimtriage.decision.rules import Decision
 from claimtriage.decision.rulings import Basis, drawn, worth
 from claimtriage.errors import TriageError
 from claimtriage.service.access import Caller, Role
-from claimtriage.service.assessment import Assessment
+from claimtriage.service.bulk.files import assess_table, read_to_score
+from claimtriage.service.bulk.importing import with_stored_ids
+from claimtriage.service.bulk.score_sheets import RECORDED, as_sheet, check_scores_out, write_sheets
+from claimtriage.service.deciding.assessment import Assessment
+from claimtriage.service.deciding.scoring import Submission, score_and_record
 from claimtriage.service.deployment import Deployment, Live
-from claimtriage.service.files import assess_table, read_to_score
-from claimtriage.service.importing import with_stored_ids
-from claimtriage.service.score_sheets import RECORDED, as_sheet, check_scores_out, write_sheets
-from claimtriage.service.scoring import Submission, score_and_record
 from claimtriage.store import claims
 
 CHUNK = 500  # small, so that live scoring gets the write lock in between

@@ -2,10 +2,10 @@
 
 from claimtriage.claims.schema import Claim
 from claimtriage.features.history.memory import Past
-from claimtriage.service.assessment import Assessment, assess
+from claimtriage.service.deciding.assessment import Assessment, assess
+from claimtriage.service.deciding.live_history import recall_and_record
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.indexing import catch_up, index_chunk
-from claimtriage.service.live_history import recall_and_record
 from claimtriage.store import cases, claims, versions
 from claimtriage.store.database import Database
 

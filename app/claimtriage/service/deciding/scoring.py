@@ -15,13 +15,13 @@ from claimtriage.decision.rulings import Rationing
 from claimtriage.errors import ErasedError, TriageError, UnauthorizedError
 from claimtriage.service.access import BAD_KEY, Caller
 from claimtriage.service.accountability.erased import erased_among
-from claimtriage.service.announcing import announce_decisions
-from claimtriage.service.assessment import Assessed, Assessment, Decided, assess
 from claimtriage.service.casework.opening import open_cases
+from claimtriage.service.deciding.assessment import Assessed, Assessment, Decided, assess
+from claimtriage.service.deciding.live_history import recall_and_record
+from claimtriage.service.deciding.rationing import admit_alerts
 from claimtriage.service.deployment import Deployment, Live
 from claimtriage.service.indexing import index_chunk
-from claimtriage.service.live_history import recall_and_record
-from claimtriage.service.rationing import admit_alerts
+from claimtriage.service.notifying.announcing import announce_decisions
 from claimtriage.service.retries import Retry
 from claimtriage.store import cases, claims, idempotency, versions
 

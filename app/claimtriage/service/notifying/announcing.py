@@ -12,7 +12,7 @@ from claimtriage.store import outbox, webhooks
 from claimtriage.store.labels import NewLabel
 
 if TYPE_CHECKING:
-    from claimtriage.service.assessment import Decided
+    from claimtriage.service.deciding.assessment import Decided
 
 Event = Literal["alert", "verdict", "behaviour_changed"]
 News = tuple[Event, str, Mapping[str, str | None]]  # with the claim's id, and what else the event says

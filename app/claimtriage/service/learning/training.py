@@ -13,10 +13,10 @@ from claimtriage.errors import InputError
 from claimtriage.features.history.events import frauds_known
 from claimtriage.model import bundle
 from claimtriage.model.learners.catalogue import find
-from claimtriage.service import versions
 from claimtriage.service.accountability.erased import erased_meanwhile, without_erased
+from claimtriage.service.bulk.importing import import_claims, with_stored_ids
 from claimtriage.service.deployment import Deployment
-from claimtriage.service.importing import import_claims, with_stored_ids
+from claimtriage.service.learning import versions
 from claimtriage.store import labels
 from claimtriage.training.assembly import Progress
 from claimtriage.training.groundwork import first_policy, lay_groundwork

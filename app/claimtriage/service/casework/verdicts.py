@@ -11,7 +11,7 @@ from claimtriage.claims.schema import is_id
 from claimtriage.claims.values import as_text
 from claimtriage.errors import InputError, NotFoundError
 from claimtriage.service.access import Caller
-from claimtriage.service.announcing import announce_verdicts
+from claimtriage.service.notifying.announcing import announce_verdicts
 from claimtriage.service.retries import Retry
 from claimtriage.store import cases, claims, idempotency, labels
 from claimtriage.store.database import Database

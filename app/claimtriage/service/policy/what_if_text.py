@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from claimtriage.decision.effects import Effect, Outcome
-from claimtriage.service.what_if import WhatIf
+from claimtriage.service.policy.what_if import WhatIf
 
 _BASES = {
     "cost": "worth their cost",

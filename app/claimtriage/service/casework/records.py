@@ -10,9 +10,9 @@ from typing_extensions import TypedDict
 
 from claimtriage.service.access import Caller, Role
 from claimtriage.service.accountability.access_log import log_access
-from claimtriage.service.assessment import Reply
 from claimtriage.service.casework.summaries import Case, summarise
-from claimtriage.service.verdicts import Verdict, find_claim, find_decision
+from claimtriage.service.casework.verdicts import Verdict, find_claim, find_decision
+from claimtriage.service.deciding.assessment import Reply
 from claimtriage.store import claims, labels, queue
 from claimtriage.store.database import Database
 

@@ -1,0 +1,1 @@
+"""Claims, scores and verdicts by the file."""

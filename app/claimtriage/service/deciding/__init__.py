@@ -1,0 +1,1 @@
+"""Deciding claims as they are posted."""

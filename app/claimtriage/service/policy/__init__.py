@@ -1,0 +1,1 @@
+"""Showing, trying and changing the policy."""
