@@ -33,6 +33,7 @@ from claimtriage.service.learning.retraining import fit_version, read_evidence, 
 from claimtriage.service.policy import policies
 from claimtriage.settings import Settings
 from claimtriage.store.tables.access import secrets
+from claimtriage.training.draft import AUDIT_SHARE
 
 FROZEN, EVERY_LABEL, AUDITS, NO_AUDITS = "frozen", "every label", "loop with audits", "loop without audits"
 AUTHOR, HOST, BATCH = "simulation", "127.0.0.1", 1_000
@@ -40,11 +41,11 @@ AUTHOR, HOST, BATCH = "simulation", "127.0.0.1", 1_000
 
 @dataclass(frozen=True)
 class Plan:
-    claims_a_month: int = 5_000
+    claims_a_month: int = 10_000
     seed: int = 0
     scheme: str = "whiplash"
     scheme_share: float = 0.025  # of all claims, once it has started
-    audit_share: float = 0.05
+    audit_share: float = AUDIT_SHARE  # as `init` proposes
     every: int = 1  # months between retrainings
     members: tuple[str, ...] = ()  # as in a spec; left out, training chooses
 

@@ -4,7 +4,7 @@ from benchmarks.simulation import AUDITS, EVERY_LABEL, FROZEN, NO_AUDITS, Plan, 
 
 
 def test_the_loop_wins_back_half_of_what_a_new_scheme_costs_and_does_no_harm_without_audits():
-    years = simulate(Plan(3_000, 0, "ring", members=("logistic",)))
+    years = simulate(Plan(scheme="ring", members=("logistic",)))
     assert years[FROZEN].scheme_found < 0.15
     assert years[EVERY_LABEL].savings > 1.5 * years[FROZEN].savings > 0
     assert won_back(years, AUDITS) >= 0.5
