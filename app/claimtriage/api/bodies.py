@@ -1,6 +1,7 @@
 """Reading request bodies within the stated limits."""
 
 import asyncio
+from contextlib import nullcontext
 from typing import Any
 
 from pydantic_core import from_json
@@ -9,6 +10,8 @@ from starlette.types import Receive
 
 from claimtriage.errors import InputError, MalformedError, StalledError, TooLargeError, UnavailableError
 
+SCORE, BATCH = "/score", "/score/batch"
+ARRIVED = "body_arrived"  # in a request's state, if the whole of it is here already
 MAX_BODY = 256 * 1024
 MAX_BATCH_BODY = 8 * 1024 * 1024
 MAX_HELD_BYTES = 32 * 1024 * 1024  # of all the bodies that a worker holds at once
@@ -24,9 +27,9 @@ class Body:
 
     held = 0
 
-    def __init__(self, headers: Headers, receive: Receive, limit: int) -> None:
+    def __init__(self, headers: Headers, receive: Receive, limit: int, arrived: bool = False) -> None:
         self._declared, self._receive, self._limit = int(headers.get(b"content-length", 0)), receive, limit
-        self._size = 0
+        self._size, self._arrived = 0, arrived
 
     def __enter__(self) -> "Body":
         return self
@@ -38,7 +41,7 @@ class Body:
         self._check(self._declared)
         chunks, more = [], True
         try:
-            async with asyncio.timeout(BODY_SECONDS):
+            async with nullcontext() if self._arrived else asyncio.timeout(BODY_SECONDS):
                 while more:
                     message = await self._receive()
                     if message["type"] != "http.request":

@@ -7,9 +7,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from claimtriage.api import problems
-from claimtriage.api.bodies import OVERLOADED
+from claimtriage.api.bodies import BATCH, OVERLOADED, SCORE
 from claimtriage.api.metrics import Metrics
-from claimtriage.api.scoring import BATCH, SCORE
 from claimtriage.errors import TriageError, UnavailableError
 
 MAX_REQUESTS = 1_024

@@ -11,8 +11,7 @@ from pydantic import TypeAdapter
 
 from claimtriage.api import problems
 from claimtriage.api.batcher import MAX_BATCH
-from claimtriage.api.bodies import MAX_KEY_LENGTH
-from claimtriage.api.scoring import BATCH, SCORE
+from claimtriage.api.bodies import BATCH, MAX_KEY_LENGTH, SCORE
 from claimtriage.claims.schema import MAX_KEYS
 from claimtriage.claims.values import Kind
 from claimtriage.errors import UnavailableError

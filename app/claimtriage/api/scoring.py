@@ -6,13 +6,11 @@ from starlette.types import Receive, Scope, Send
 
 from claimtriage.api import problems
 from claimtriage.api.batcher import MAX_BATCH, Batcher
-from claimtriage.api.bodies import MAX_BATCH_BODY, MAX_BODY, Body, Headers, bearer_key, idempotency_key
+from claimtriage.api.bodies import ARRIVED, BATCH, MAX_BATCH_BODY, MAX_BODY, Body, Headers, bearer_key, idempotency_key
 from claimtriage.errors import InputError, TooLargeError, TriageError, UnavailableError
 from claimtriage.service.access import Caller, Role, authenticate
 from claimtriage.service.deciding.scoring import Submission
 from claimtriage.store.database import Database
-
-SCORE, BATCH = "/score", "/score/batch"
 
 
 class Scoring:
@@ -25,8 +23,10 @@ class Scoring:
         key = bearer_key(headers)
         caller = self._admitted.get(key) or await self._admit(key)
         try:
-            score = self._score_batch if scope["path"] == BATCH else self._score
-            reply = await score(caller, headers, receive)
+            if scope["path"] == BATCH:
+                reply = await self._score_batch(caller, headers, receive)
+            else:
+                reply = await self._score(caller, headers, receive, ARRIVED in scope.get("state", ()))
         except TriageError as error:
             if not isinstance(error, UnavailableError):
                 await self._admit(key)  # a revoked key gets 401, whatever else is wrong
@@ -41,8 +41,8 @@ class Scoring:
         self._admitted[key] = caller
         return caller
 
-    async def _score(self, caller: Caller, headers: Headers, receive: Receive) -> bytes:
-        with Body(headers, receive, MAX_BODY) as body:
+    async def _score(self, caller: Caller, headers: Headers, receive: Receive, arrived: bool) -> bytes:
+        with Body(headers, receive, MAX_BODY, arrived) as body:
             (reply,) = await self._batcher.submit(Submission(caller, [await body.json()], idempotency_key(headers)))
         if isinstance(reply, TriageError):
             raise reply

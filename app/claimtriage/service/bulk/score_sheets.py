@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic_core import to_json
 
 from claimtriage.errors import InputError
 from claimtriage.service.bulk.sheets import check_out, write_whole
-from claimtriage.service.deciding.assessment import Assessment
+from claimtriage.service.deciding.assessment import Assessment, as_json
 
 NUMBERS = "fraud_probability", "threshold", "expected_saving", "base_log_odds", "other_log_odds"
 NESTED = "reasons", "false_positive", "similar_claims", "signals", "warnings"  # written as JSON text
@@ -28,7 +27,7 @@ def check_scores_out(out: Path, source: Path) -> None:
 def as_sheet(replies: Sequence[Mapping[str, Any]], columns: Mapping[str, Any] = COLUMNS) -> pl.DataFrame:
     cells = {name: [reply.get(name) for reply in replies] for name in columns}
     for name in NESTED:
-        cells[name] = [to_json(value).decode() if value else None if value is None else "[]" for value in cells[name]]
+        cells[name] = [as_json(value).decode() if value else None if value is None else "[]" for value in cells[name]]
     return pl.DataFrame(cells, columns)
 
 

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import Annotated, NamedTuple, NotRequired
 
 import numpy as np
+import orjson
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -64,6 +65,11 @@ class Decided(NamedTuple):
     decision_id: str
     claim: Claim
     assessment: Assessment
+
+
+def as_json(value: object) -> bytes:
+    """A reply or a part of one. NaN becomes null."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def assess(

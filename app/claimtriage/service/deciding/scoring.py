@@ -16,7 +16,7 @@ from claimtriage.errors import ErasedError, TriageError, UnauthorizedError
 from claimtriage.service.access import BAD_KEY, Caller
 from claimtriage.service.accountability.erased import erased_among
 from claimtriage.service.casework.opening import open_cases
-from claimtriage.service.deciding.assessment import Assessed, Assessment, Decided, assess
+from claimtriage.service.deciding.assessment import Assessed, Assessment, Decided, as_json, assess
 from claimtriage.service.deciding.live_history import recall_and_record
 from claimtriage.service.deciding.rationing import admit_alerts
 from claimtriage.service.deployment import Deployment, Live
@@ -208,7 +208,7 @@ class Batch:
             entries, revisions, decided, *figures, strict=True
         ):
             head = {"decision_id": decision_id, "claim_id": entry.claim_id, "revision": revision.number}
-            revision.reply = to_json(head | assessment)
+            revision.reply = as_json(head | assessment)
             decisions.append(
                 claims.NewDecision(
                     revision.sequence,
@@ -221,7 +221,7 @@ class Batch:
                     assessment["decision"],
                     assessment["basis"],
                     chance,
-                    to_json(row, inf_nan_mode="null").decode(),
+                    as_json(row).decode(),
                     revision.reply.decode(),
                     stake,
                 )
