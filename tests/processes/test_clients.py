@@ -57,6 +57,17 @@ def test_a_client_that_stalls_before_its_body_is_dropped(shared_api, impatient, 
         assert b"HTTP/1.1" not in until_closed(connection)
 
 
+def test_requests_sent_together_get_whole_replies_in_order(shared_api):
+    claims = honest(), honest(amount="lots"), suspect()
+    sent = [request(shared_api, "/score", claim) for claim in claims]
+    with connect(shared_api) as connection:
+        connection.sendall(b"".join(sent[:2]) + sent[2].replace(b"Host:", b"Connection: close\r\nHost:"))
+        replies = until_closed(connection).split(b"HTTP/1.1 ")[1:]
+    assert [int(reply[:3]) for reply in replies] == [200, 422, 200]
+    answers = [json.loads(reply.partition(b"\r\n\r\n")[2]) for reply in replies]
+    assert [answer.get("claim_id") for answer in answers] == [claims[0]["claim_id"], None, claims[2]["claim_id"]]
+
+
 def test_a_client_that_stalls_in_its_body_gets_408_and_may_not_linger(shared_api, impatient):
     whole = request(shared_api, "/score", claim := honest())
     with connect(shared_api) as connection:

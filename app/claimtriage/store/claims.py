@@ -37,8 +37,8 @@ class NewDecision(NamedTuple):
 
 
 _LATEST = """
-    SELECT claim_id, max(claim_revisions.sequence), max(decisions.sequence)
-    FROM claim_revisions LEFT JOIN decisions USING (sequence) WHERE claim_id IN {} GROUP BY claim_id
+    SELECT claim_id, max(r.sequence), max((SELECT d.sequence FROM decisions d WHERE d.sequence = r.sequence))
+    FROM claim_revisions r WHERE claim_id IN {} GROUP BY claim_id
 """
 _PAYLOADS = "SELECT sequence, claim_id, payload FROM claim_revisions WHERE"
 _RECORDS = sa.select(revisions, decisions.c.decision_id, decisions.c.decided_at, decisions.c.reply).select_from(

@@ -164,6 +164,7 @@ def _upgrade(connection: sa.Connection) -> None:
 
     if connection.dialect.name == "postgresql":
         run(connection, "SET LOCAL statement_timeout = 0")  # a role's limit would end every attempt on a large table
+        run(connection, "SET LOCAL enable_seqscan = on")
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "claimtriage.migrations:.")
     try:

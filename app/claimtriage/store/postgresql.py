@@ -29,8 +29,12 @@ _SESSION = """
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = 30000;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
+# Work under the lock goes by indexes. The planner would rather read a whole table that has outgrown its statistics, or
+# sort all the events of a party that is busier than most; and it would compile a plan that it had been forced to.
 _LOCK = f"""
     SELECT set_config('idle_in_transaction_session_timeout', ?, true), set_config('lock_timeout', ?, true),
+        set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+        set_config('jit', 'off', true),
         pg_advisory_xact_lock({0x636C61696D})
 """
 _AT_WORK = "SELECT 1 FROM pg_stat_activity WHERE pid = %s AND wait_event_type IS DISTINCT FROM 'Client'"
