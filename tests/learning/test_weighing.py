@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from claimtriage.claims.values import DAY
 from claimtriage.training.challenge import deal, hold_out, judge, too_few
 from claimtriage.training.evaluation import Judged
-from claimtriage.training.sampling import thin_weighted
+from claimtriage.training.sampling import faded, thin_weighted
 from claimtriage.training.weighing import Decided, weigh
 
 NAN = np.nan
@@ -54,6 +55,14 @@ def test_thinning_keeps_the_audits_and_the_totals():
     assert len(rows) == 6_000
     assert {*np.flatnonzero(weights > 1), *np.flatnonzero(outcomes)} <= set(rows)
     assert stands_for.sum() == pytest.approx(weights.sum(), rel=0.03)
+
+
+def test_old_claims_fade_only_where_enough_later_frauds_are_left():
+    ages = np.repeat([720, 540, 100, 0, -9_000], [4_000, 4_000, 4_000, 4_000, 3])  # in days; the last are mistyped
+    plenty, few = (np.arange(len(ages)) % step == 0 for step in (2, 15))
+    left_out = faded(-ages * float(DAY), plenty, seed=0)
+    assert left_out[ages == 720].mean() == pytest.approx(0.5, abs=0.03)
+    assert not left_out[ages < 720].any() and not faded(-ages * float(DAY), few, seed=0).any()
 
 
 def test_the_latest_unseen_outcomes_are_held_out():

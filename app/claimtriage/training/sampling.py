@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from claimtriage.arrays import Floats, Indexes
+from claimtriage.arrays import Flags, Floats, Indexes
+from claimtriage.claims.values import DAY
 
 FULL_WEIGHT = 10
+RECENT, HALF_LIFE = 540 * DAY, 180 * DAY
+ENOUGH_FRAUDS = 1_000
 
 
 def thin(outcomes: Floats, most: int, seed: int) -> tuple[Indexes, Floats]:
@@ -25,6 +28,18 @@ def thin_weighted(outcomes: Floats, weights: Floats | None, most: int, seed: int
         ranked = rows[np.argsort(-priorities[rows], kind="stable")]
         stands_for[ranked[:room]] = np.maximum(weights[ranked[:room]], priorities[ranked[room:]].max(initial=0))
     return np.flatnonzero(stands_for), stands_for[stands_for > 0]
+
+
+def faded(times: Floats, outcomes: Floats, seed: int) -> Flags:
+    """Old claims to leave out, the more the older, or years of honest claims would drown a new scheme among their like.
+
+    `times` are in order, in seconds. Nothing fades until there are enough later frauds to learn from.
+    """
+    frauds = times[(outcomes == 1) & np.isfinite(times)]
+    if len(frauds) < ENOUGH_FRAUDS:
+        return np.full(len(times), False)
+    start = min(frauds[-ENOUGH_FRAUDS], frauds[-ENOUGH_FRAUDS // 100] - RECENT)  # the very latest may be mistyped
+    return start - times > -HALF_LIFE * np.log2(1 - np.random.default_rng(seed).random(len(times)))
 
 
 def _rooms(outcomes: Floats, most: int) -> tuple[tuple[Indexes, int], ...]:

@@ -26,7 +26,7 @@ from claimtriage.training.evaluation import Judged
 from claimtriage.training.groundwork import Groundwork, encode_rows, lay_groundwork, require_enough
 from claimtriage.training.pipeline import learn_fraud, train_model
 from claimtriage.training.report import REPORT, Summary, write_report
-from claimtriage.training.sampling import thin_weighted
+from claimtriage.training.sampling import faded, thin_weighted
 
 MOST_COMPARED = 100_000  # claims with an outcome, and as many without
 FORCED = "rule", "duplicate"  # bases on which no model has a say
@@ -98,8 +98,10 @@ def read_evidence(deployment: Deployment, live: Live, spec: Spec | None) -> Evid
 
 
 def _groundwork(evidence: Evidence, held_out: Flags) -> Groundwork:
-    examples = np.where(held_out, np.nan, evidence.outcomes.examples)
-    return lay_groundwork(evidence.history, examples, evidence.fraud_known, evidence.weights, evidence.sequences)
+    history, outcomes = evidence.history, evidence.outcomes.examples
+    old = history.dated and faded(history.times, outcomes, history.spec.model.seed)
+    examples = np.where(held_out | old, np.nan, outcomes)
+    return lay_groundwork(history, examples, evidence.fraud_known, evidence.weights, evidence.sequences)
 
 
 def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress: Progress) -> Challenge:
