@@ -48,6 +48,8 @@ def matched(rules, **changes):
         ('field("sent on") - "2025-01-01" > 59', {}, True),
         ("make == '2025-03-01'", {"make": "2025-03-01"}, True),
         ("True", {}, True),
+        pytest.param(f"code in({'1,' * 994}12)", {}, True, id="at the limit, with no spaces"),
+        pytest.param(f"field('sent on')>max({'1,' * 980}'2025-02-28')", {}, True, id="and with a date"),
     ],
 )
 def test_a_condition(when, changes, holds):

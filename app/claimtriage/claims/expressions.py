@@ -75,8 +75,11 @@ class Expression:
     dates: tuple[str, ...]
 
     @classmethod
-    def of(cls, text: str, columns: Mapping[str, Column]) -> Self:
-        """A ValueError gives the cause of a refusal."""
+    def of(cls, source: str | ast.expr, columns: Mapping[str, Column]) -> Self:
+        """A ValueError gives the cause of a refusal. Only typed text has a limit: a part grows when written out."""
+        if isinstance(source, str) and len(source) > MAX_LENGTH:
+            raise ValueError(f"an expression may have at most {MAX_LENGTH:,} characters")
+        text = source if isinstance(source, str) else ast.unparse(source)
         used = _parse(text)[1]
         if unknown := [name for name in used if name not in columns]:
             raise ValueError(f"there is no stored column {unknown[0]!r}{did_you_mean(unknown[0], columns)}")
@@ -120,8 +123,6 @@ class Expression:
 
 
 def _parse(text: str) -> tuple[ast.expr, tuple[str, ...]]:
-    if len(text) > MAX_LENGTH:
-        raise ValueError(f"an expression may have at most {MAX_LENGTH:,} characters")
     used: dict[str, None] = {}
     try:
         return _checked(ast.parse(f"({text}\n)", mode="eval").body, used, depth=0), tuple(used)

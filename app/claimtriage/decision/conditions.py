@@ -49,13 +49,13 @@ class Condition:
             case ast.UnaryOp(ast.Not(), operand):
                 part = self._join(operand)
                 return lambda *claims: [-answer for answer in part(*claims)]
-        test = Expression.of(ast.unparse(node), self._names)
+        test = Expression.of(node, self._names)
         lists: dict[str, Any] = {name: self._lists[name] for name in test.columns if name in self._lists}
         if misused := [name for name in lists if name not in _searched(node)]:
             raise ValueError(f"{misused[0]!r} is a list, so write: COLUMN in {misused[0]}")
         if test.dates:
             with_days = _Days(only_dates=test.dates == test.columns).visit(node)
-            test = Expression.of(ast.unparse(with_days), self._names)
+            test = Expression.of(with_days, self._names)
         example = {name: self._example.get(name) or _STAND_INS[self._names[name].kind] for name in test.columns}
         try:
             test.check(example | lists)
