@@ -20,3 +20,8 @@ def test_chances_follow_the_amount_and_average_the_share(share, tail):
 def test_without_amounts_every_claim_has_the_same_chance():
     assert usual_amount(np.array([np.nan, 0, -1]), np.ones(3)) is None
     assert audit_sizes(np.array([10.0, 1e6]), None).tolist() == [1, 1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_amount_is_too_large():
+    assert audit_sizes(np.array([1e308, -1e308]), 0.5).tolist() == [4, 0.25]

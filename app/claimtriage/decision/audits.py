@@ -10,7 +10,7 @@ import numpy as np
 
 from claimtriage.arrays import Floats
 
-SIZES = 0.25, 4.0  # so that no claim is safe, and no audit stands for too many
+SMALLEST, LARGEST = 0.25, 4.0  # sizes, so that no claim is safe, and no audit stands for too many
 
 
 def lot(secret: bytes, claim_id: str) -> float:
@@ -23,7 +23,9 @@ def lot(secret: bytes, claim_id: str) -> float:
 
 def audit_sizes(amounts: Floats, usual: float | None) -> Floats:
     """1 for a claim of the usual amount, or of none."""
-    return np.where(np.abs(amounts) > 0, (amounts / usual).clip(*SIZES), 1.0) if usual else np.ones(len(amounts))
+    if not usual:
+        return np.ones(len(amounts))
+    return np.where(np.abs(amounts) > 0, amounts.clip(SMALLEST * usual, LARGEST * usual) / usual, 1.0)
 
 
 def audit_chance(share: float, size: float) -> float:
