@@ -23,6 +23,11 @@ def test_with_both_lists_other_values_are_unlabelled_and_counted():
     assert found.unlisted == {"open": 2, "yes": 1}
 
 
+def test_other_values_that_are_equally_common_come_in_a_fixed_order():
+    found = outcomes([*"qdzamkz", None], fraud="forged", legitimate="ok", blank="unknown")
+    assert list(found.unlisted) == [*"zadkmq"]
+
+
 def test_a_list_overrules_the_usual_meaning():
     assert outcomes(["0", "1"], fraud=0, legitimate=1).labels.tolist() == [1, 0]
 

@@ -1,5 +1,7 @@
 """Our scores and SHAP values against those of `shap` and of the libraries that did the fitting."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shap
@@ -49,8 +51,19 @@ def exact_shap(scorer, background, rows):
 
 @EVERY_GROWTH
 def test_lightgbm(keep, growth):
+    check_lightgbm(keep, EXAMPLES, growth=growth)
+
+
+def test_lightgbm_with_weights_with_a_start_and_with_nothing_to_split(keep):
+    size = len(EXAMPLES.rows)
+    check_lightgbm(keep, replace(EXAMPLES, weights=np.where(np.arange(size) % 20, 1.0, 30.0)))
+    check_lightgbm(keep, EXAMPLES, start=np.linspace(-3, 0, size))
+    check_lightgbm(keep, replace(EXAMPLES, rows=np.zeros_like(EXAMPLES.rows)))
+
+
+def check_lightgbm(keep, examples, **settings):
     boosters = keep(boosting, "grow_lightgbm")
-    trees = boosting.fit_lightgbm(EXAMPLES, 0, growth)
+    trees = boosting.fit_lightgbm(examples, 0, **settings)
     coded = trees.coding(ROWS)
     assert trees.predict(ROWS) == pytest.approx(boosters[0].predict(coded, raw_score=True), abs=1e-10)
     assert with_base(trees, ROWS) == pytest.approx(boosters[0].predict(coded, pred_contrib=True), abs=1e-10)

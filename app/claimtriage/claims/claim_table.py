@@ -17,6 +17,7 @@ from claimtriage.claims.columns import (
     NO_CLUES,
     are_nan,
     clues_in,
+    commonest,
     count_zero_dates,
     describe,
     read_cells,
@@ -250,10 +251,9 @@ def _profile(values: pl.Series) -> Profile:
         return Profile(blank_share, None)
     if values.dtype != pl.String:
         return Profile(blank_share, filled.sort()[len(filled) // 2])
-    spelled = filled.alias("text").value_counts().sort("count", "text", descending=[True, False])
     spelling: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for text, count in spelled.iter_rows():
+    for text, count in commonest(filled).iter_rows():
         counts[spelling.setdefault(fold(text), text)] += count
     if len(counts) > min(MAX_CATEGORIES, max(20, len(filled) / 2)):
         return Profile(blank_share, None)

@@ -68,6 +68,11 @@ def with_flag(column: Column, cells: pl.Series) -> Column:
     return replace(column, flag=(0.0, 1.0) if column.kind is Kind.NUMBER else (no, yes))
 
 
+def commonest(cells: pl.Series) -> pl.DataFrame:
+    """Each `value` with its `count`, the commonest first. Polars leaves the order of equal counts to chance."""
+    return cells.drop_nulls().alias("value").value_counts().sort("count", "value", descending=[True, False])
+
+
 def read_text(cells: pl.Series) -> pl.Series:
     return read_cells(Column(cells.name, Kind.CATEGORY), cells)[0]
 

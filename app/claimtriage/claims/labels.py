@@ -7,6 +7,7 @@ import polars as pl
 
 from claimtriage.arrays import Flags, Floats
 from claimtriage.claims.claim_table import ClaimTable
+from claimtriage.claims.columns import commonest
 from claimtriage.claims.spec import Labels
 from claimtriage.claims.values import DAY, NO, YES, fold
 from claimtriage.errors import InputError
@@ -44,8 +45,7 @@ def read_labels(table: ClaimTable) -> tuple[Floats, Floats, dict[str, int]]:
                 "legitimate; list the values of each as fraud and legitimate under [labels]"
             )
     labels = cells.replace_strict(meanings, default=None, return_dtype=pl.Float64).to_numpy()
-    blank = cells.is_null().to_numpy()
-    unlisted = dict(cells.filter(np.isnan(labels) & ~blank).alias("text").value_counts(sort=True).iter_rows())
+    unlisted = dict(commonest(cells.filter(np.isnan(labels))).iter_rows())
     return labels, table.times + (rules.delay_days * DAY if table.dated else 1), unlisted
 
 

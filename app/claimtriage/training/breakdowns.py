@@ -7,6 +7,7 @@ import polars as pl
 
 from claimtriage.arrays import Floats
 from claimtriage.claims.claim_table import ClaimTable
+from claimtriage.claims.columns import commonest
 from claimtriage.claims.values import Column, Kind, fold
 from claimtriage.training import bins
 from claimtriage.training.evaluation import Judged, measure
@@ -96,7 +97,7 @@ def _calendar(times: Floats) -> list[bins.Bin]:
 def _groups(column: Column, values: pl.Series) -> list[bins.Bin]:
     if column.kind is not Kind.CATEGORY:
         return bins.of_numbers(column.kind, values.to_numpy(), FIFTHS)
-    spellings = values.drop_nulls().alias("text").value_counts().sort("count", "text", descending=[True, False])["text"]
+    spellings = commonest(values)["value"]
     texts, first = spellings.to_list(), dict[str, int]()
     codes = [first.setdefault(fold(text), at) for at, text in enumerate(texts)]
     coded = values.replace_strict(spellings, codes, default=None, return_dtype=pl.Float64).to_numpy()

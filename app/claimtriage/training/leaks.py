@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from claimtriage.arrays import Flags, Floats
 from claimtriage.claims.claim_table import ClaimTable
+from claimtriage.claims.columns import commonest
 from claimtriage.claims.values import DAY, Kind
 from claimtriage.features.inputs import Input, Number
 from claimtriage.model.learners.examples import Examples
@@ -93,7 +94,7 @@ def _blanks_tell(blank: np.ndarray, fraud: Floats) -> bool:
 def _a_value_tells(values: pl.Series, fraud: Floats) -> bool:
     """An honest rule can be as strong, so this tries only a quantity's zero and columns named like an outcome."""
     if matching(AFTERWARDS, [values.name]):
-        suspects = values.filter(fraud == 1).drop_nulls().alias("value").value_counts(sort=True)["value"][:3].to_list()
+        suspects = commonest(values.filter(fraud == 1))["value"][:3].to_list()
     else:
         suspects = [0.0] if values.dtype.is_float() and values.n_unique() > 3 else []
     return any(_only_for_frauds(values.eq_missing(value).to_numpy(), fraud) for value in suspects)
