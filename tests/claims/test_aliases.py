@@ -76,6 +76,7 @@ def test_an_alias_of_no_column_is_refused_with_the_nearest(saved):
         ({"a": "b", "b": "c"}, "also uses 'b' as a column's own name"),
         ({"a b": "c", "A_B": "d"}, "cannot stand for both 'c' and 'd'"),
         ({"billed": "Amount"}, "spell 'Amount' as the rest of the spec does"),
+        ({"billed": "^a.*$"}, "a column cannot be named"),
         ({" ": "amount"}, "write each alias as"),
     ],
 )

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from claimtriage.service.policy import policies
+from claimtriage.training import sampling
 from tests.history.clinic import judge, send
 from tests.support.claims import SPEC, honest, later_table, synthetic_table, without
 from tests.support.commands import output, printed_json, run
@@ -91,6 +92,25 @@ def test_a_changed_spec_carries_a_renamed_column_and_takes_up_extra_keys(site):
     assert {"channel", "cover", "adjuster", "photos"} & schema.by_name.keys() == {"channel"}
     old, new = send(site, honest(cover="None"), without(honest(cover_type="None"), "cover"))
     assert old["fraud_probability"] == new["fraud_probability"]
+
+
+def test_an_extra_key_that_cannot_name_a_column_is_left_out(site):
+    send(site, *(honest() | dict.fromkeys(("^a$", "*", " ", "channel"), "web") for _ in range(20)))
+    before = site.live().model.schema.by_name.keys()
+    output(site, "retrain", "--spec", "spec.toml")
+    output(site, "models", "promote", "2")
+    assert site.live().model.schema.by_name.keys() - before == {"channel"}
+
+
+def test_the_card_counts_the_claims_that_faded(site, monkeypatch):
+    for name, value in {"ENOUGH_FRAUDS": 80, "RECENT": 0, "HALF_LIFE": 1e-3}.items():
+        monkeypatch.setattr(sampling, name, value)
+    table = synthetic_table(800)
+    old = (table["submitted"] < table.filter(fraud="yes")["submitted"].sort()[-80]).sum()
+    data = printed_json(site, "retrain")["report"]["data"]
+    assert data["faded"] == old > 0 and data["frauds"] + data["legitimate"] == 800
+    output(site, "models", "card", "2")
+    assert f"{old} were left out as old" in (site.folder / "model-card-2.html").read_text()
 
 
 def test_mistakes_are_named(site, tmp_path):

@@ -65,6 +65,11 @@ def test_old_claims_fade_only_where_enough_later_frauds_are_left():
     assert not left_out[ages < 720].any() and not faded(-ages * float(DAY), few, seed=0).any()
 
 
+def test_a_claim_with_no_time_does_not_fade():
+    times = np.repeat([-np.inf, 0], 2_000)
+    assert not faded(times, np.ones(len(times)), seed=0).any()
+
+
 def test_the_latest_unseen_outcomes_are_held_out():
     unseen = np.arange(1_200) >= 200
     assert np.flatnonzero(hold_out(unseen, np.arange(1_200) % 2)).tolist() == list(range(700, 1_200))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import polars as pl
 
 from claimtriage.claims.notation import parse_number
-from claimtriage.claims.values import fold_name, quote
+from claimtriage.claims.values import fold_name, is_pattern, quote
 from claimtriage.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def name_columns(header: Row, body: pl.DataFrame, rows: pl.Series, expected: Col
     named, expected = [], dict.fromkeys(expected)
     for position, (name, cells) in enumerate(zip(header, body, strict=True), 1):
         name = (name or "").strip()
-        if re.fullmatch(r"\*|\^.*\$", name):  # Polars takes such a name for a pattern
+        if is_pattern(name):
             raise InputError(f"column {position} cannot be named {name!r}; rename it")
         if name in expected or not _is_unnamed(name):
             named.append((name, cells))

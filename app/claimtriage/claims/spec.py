@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from claimtriage.claims.formats import Formats
 from claimtriage.claims.typed_files import read_toml
-from claimtriage.claims.values import as_text, fold, fold_name
+from claimtriage.claims.values import as_text, fold, fold_name, is_pattern
 from claimtriage.errors import InputError, did_you_mean
 
 
@@ -126,6 +126,8 @@ class Spec(Section):
             key, where = fold_name(other), f"aliases.{other}"
             if not key or not fold_name(name):
                 raise ValueError('write each alias as other_name = "column"')
+            if is_pattern(name):
+                raise ValueError(f"{where}: a column cannot be named {name!r}")
             if spelled.setdefault(fold_name(name), name) != name:
                 raise ValueError(f"{where}: spell {name!r} as the rest of the spec does, {spelled[fold_name(name)]!r}")
             if meaning.setdefault(key, name) != name:

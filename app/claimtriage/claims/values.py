@@ -26,6 +26,7 @@ _is_plain = re.compile(notation.PLAIN_NUMBER).fullmatch
 _is_iso = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)").match
 _is_zero_date = re.compile(notation.ZERO_DATE).match
 _whole_with_point = re.compile(r"(0|-?[1-9][0-9]*)\.0+").fullmatch
+is_pattern = re.compile(r"\*|\^.*\$", re.DOTALL).fullmatch  # of a column's name, to Polars
 _NAME_GAPS = re.compile(r"[\s_-]+")
 
 

@@ -39,6 +39,7 @@ class Data:
     last: str | None
     unreadable_cells: dict[str, int]
     unlisted_labels: dict[str, int]
+    faded: int = 0  # of the frauds and legitimate claims, those that retraining left out as old
 
 
 @dataclass(frozen=True)

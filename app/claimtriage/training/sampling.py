@@ -33,13 +33,15 @@ def thin_weighted(outcomes: Floats, weights: Floats | None, most: int, seed: int
 def faded(times: Floats, outcomes: Floats, seed: int) -> Flags:
     """Old claims to leave out, the more the older, or years of honest claims would drown a new scheme among their like.
 
-    `times` are in order, in seconds. Nothing fades until there are enough later frauds to learn from.
+    `times` are in order, in seconds. Nothing fades until there are enough later frauds to learn from, and a claim
+    with no time never does, since it may have come today.
     """
-    frauds = times[(outcomes == 1) & np.isfinite(times)]
+    dated = np.isfinite(times)
+    frauds = times[(outcomes == 1) & dated]
     if len(frauds) < ENOUGH_FRAUDS:
         return np.full(len(times), False)
     start = min(frauds[-ENOUGH_FRAUDS], frauds[-ENOUGH_FRAUDS // 100] - RECENT)  # the very latest may be mistyped
-    return start - times > -HALF_LIFE * np.log2(1 - np.random.default_rng(seed).random(len(times)))
+    return dated & (start - times > -HALF_LIFE * np.log2(1 - np.random.default_rng(seed).random(len(times))))
 
 
 def _rooms(outcomes: Floats, most: int) -> tuple[tuple[Indexes, int], ...]:

@@ -1,6 +1,7 @@
 """What the database knows of each claim: its outcome, since when, and how many claims that stands for."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from claimtriage.claims.labels import Outcomes, read_outcomes
 from claimtriage.claims.values import DAY
 from claimtriage.features.history.events import NEVER, OLDEST, frauds_known
 from claimtriage.store.learning import Ledger
+from claimtriage.training.sampling import faded
 from claimtriage.training.weighing import Decided, weigh
 
 CLOCK_CLAIMS = 100
@@ -19,7 +21,7 @@ OUTCOME = {"fraud": 1.0, "legitimate": 0.0}
 
 @dataclass(frozen=True)
 class Sources:
-    """How many of the outcomes that were learned from came by each way."""
+    """How many of the outcomes came by each way."""
 
     imported: int
     investigated: int
@@ -43,6 +45,12 @@ class Evidence:
     @property
     def fraud_known(self) -> Floats:
         return frauds_known(self.outcomes.labels, self.outcomes.known_at)
+
+    @cached_property
+    def too_old(self) -> Flags:
+        """The outcomes that have faded."""
+        history, outcomes = self.history, self.outcomes.examples
+        return ~np.isnan(outcomes) & (history.dated and faded(history.times, outcomes, history.spec.model.seed))
 
 
 def claim_facts(ledger: Ledger) -> pl.DataFrame:

@@ -26,7 +26,7 @@ from claimtriage.training.evaluation import Judged
 from claimtriage.training.groundwork import Groundwork, encode_rows, lay_groundwork, require_enough
 from claimtriage.training.pipeline import learn_fraud, train_model
 from claimtriage.training.report import REPORT, Summary, write_report
-from claimtriage.training.sampling import faded, thin_weighted
+from claimtriage.training.sampling import thin_weighted
 
 MOST_COMPARED = 100_000  # claims with an outcome, and as many without
 FORCED = "rule", "duplicate"  # bases on which no model has a say
@@ -81,7 +81,8 @@ def fit_version(
     trained = train_model(ground, live.policy, progress)
     report = write_report("the stored claims", evidence.history, evidence.outcomes, ground, trained, live.policy)
     cautions = [*report.cautions, *_cautions(evidence), *erased_meanwhile(deployment.database, evidence.history)]
-    report = replace(report, challenge=challenge, cautions=cautions)
+    data = replace(report.data, faded=int(evidence.too_old.sum()))
+    report = replace(report, data=data, challenge=challenge, cautions=cautions)
     progress("Registering the version")
     files = bundle.pack(trained.model, REPORT.dump_json(report))
     return *versions.register(deployment, files, live.policy, author), report
@@ -98,10 +99,8 @@ def read_evidence(deployment: Deployment, live: Live, spec: Spec | None) -> Evid
 
 
 def _groundwork(evidence: Evidence, held_out: Flags) -> Groundwork:
-    history, outcomes = evidence.history, evidence.outcomes.examples
-    old = history.dated and faded(history.times, outcomes, history.spec.model.seed)
-    examples = np.where(held_out | old, np.nan, outcomes)
-    return lay_groundwork(history, examples, evidence.fraud_known, evidence.weights, evidence.sequences)
+    examples = np.where(held_out | evidence.too_old, np.nan, evidence.outcomes.examples)
+    return lay_groundwork(evidence.history, examples, evidence.fraud_known, evidence.weights, evidence.sequences)
 
 
 def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress: Progress) -> Challenge:

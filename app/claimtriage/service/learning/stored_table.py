@@ -12,7 +12,7 @@ from claimtriage.claims.claim_table import CHUNK, ClaimTable, time_column
 from claimtriage.claims.columns import describe, with_flag
 from claimtriage.claims.schema import MAX_KEYS, Payload, Schema
 from claimtriage.claims.spec import Spec
-from claimtriage.claims.values import Column, Kind, as_text, fold_name
+from claimtriage.claims.values import Column, Kind, as_text, fold_name, is_pattern
 from claimtriage.store import claims
 from claimtriage.store.database import Database
 
@@ -58,11 +58,12 @@ def schema_under(spec: Spec, database: Database, live: Schema, stored: pl.DataFr
     spread = np.linspace(0, len(stored) - 1, SAMPLE).astype(np.intp)
     rows = np.union1d(spread, np.arange(len(stored))[-SAMPLE:])
     sample = [payload for _, payload in _payloads(database, stored[rows])]
-    taken = set(map(fold_name, (*before, roles.label, *roles.ignore, *spec.derived)))
+    taken = set(map(fold_name, ("", *before, roles.label, *roles.ignore, *spec.derived)))
     extras: dict[str, str] = {}
     for key, count in Counter(key for payload in sample for key in payload if _is_cell(payload[key])).most_common():
         name = spelled.get(fold_name(key), key)
-        if fold_name(name) not in taken and (count >= COMMON * len(sample) or fold_name(key) in spelled):
+        wanted = count >= COMMON * len(sample) or fold_name(key) in spelled
+        if wanted and fold_name(name) not in taken and not is_pattern(name):
             extras.setdefault(fold_name(name), name)
     names = [*before, *extras.values()][:MAX_KEYS]
     spec.require_columns([*names, roles.label, *roles.ignore])
