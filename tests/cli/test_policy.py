@@ -84,7 +84,7 @@ def test_rules_and_lists_by_command_apply_to_a_scored_file_with_no_audit_or_capa
 def test_the_whole_policy_goes_through_a_file_and_a_stale_one_is_refused(site):
     file = site.folder / "policy.toml"
     output(site, "policy", "show", "--out", file)
-    assert "Nothing was saved" in run(site, "policy", "set", "--file", file).err
+    assert "the policy says this already" in run(site, "policy", "set", "--file", file).err
     file.write_text(
         file.read_text() + "makes = ['Škoda']\n[[rules]]\nname = 'a'\nwhen = 'make in makes'\n", "utf-8-sig"
     )

@@ -149,11 +149,12 @@ def test_a_shadow_ends_when_it_is_stopped_or_the_live_version_changes(api, site,
     assert "no version has been a shadow" in problem(api.get("/models/shadow"), 404)
     assert "is live" in run(site, "models", "shadow", 1).err
     for version in (site.install(trained), 2, site.install(trained)):
-        output(site, "models", "shadow", version)
+        assert "as they come" in output(site, "models", "shadow", version)
     assert [version["shadow"] for version in api.read("/models")] == [False, False, True]
     assert "the shadow of version 3 has stopped" in versions.promote(site, 2, "test").warnings[0]
     body(api.post("/models/1/shadow"))
     assert body(api.delete("/models/shadow"))["running"] is False
+    assert "as they come" not in output(site, "models", "shadow")
     api.score(honest())
     assert not score_shadow(site) and not count(site.database, shadow_scores)
     assert api.read("/models/shadow", version=3)["live_version"] == "1"

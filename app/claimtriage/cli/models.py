@@ -142,7 +142,8 @@ def _shadow_lines(result: "ShadowResult") -> Iterator[str]:
         fields = ", ".join(f"{name} in {count:,}" for name, count in result.refused_fields.items())
         yield f"Refusals   it would refuse {result.refused:,} more ({fields})"
     if result.agreement is None:
-        yield "A running server scores claims as they come; see the result with 'claimtriage models shadow'."
+        if result.running:
+            yield "A running server scores claims as they come; see the result with 'claimtriage models shadow'."
         return
     yield f"Agreement  {result.agreement:.1%} of decisions; mean probability gap {result.mean_probability_gap:.3f}"
     yield (

@@ -192,7 +192,10 @@ def _apply(
         print_json({"what_if": tried, "policy": saved})
     elif saved:
         print_policy(saved)
-    note(f"Saved as policy version {saved['version']}." if saved and proposal.changes else "Nothing was saved.")
+    if not proposal.changes:
+        note("Nothing was saved, as the policy says this already.")
+    else:
+        note(f"Saved as policy version {saved['version']}." if saved else "Nothing was saved.")
 
 
 def _by_name(policy: Shown) -> Shown:
