@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from claimtriage.arrays import Floats, Indexes
+from claimtriage.arrays import Flags, Floats, Indexes
 from claimtriage.claims.claim_table import CHUNK, ClaimTable
 from claimtriage.claims.schema import Schema
 from claimtriage.decision.policy import Policy
@@ -53,13 +53,15 @@ def lay_groundwork(
     fraud_known: Floats | None = None,
     stands_for: Floats | None = None,
     sequences: Indexes | None = None,
+    too_old: Flags | bool = False,
 ) -> Groundwork:
     """`outcomes` has 1, 0 or NaN for each claim of `history`. Without `fraud_known`, each is taken alone.
 
-    Stored claims also bring how many claims each outcome stands for, and the order in which they arrived.
+    Stored claims also bring how many claims each outcome stands for, the order in which they arrived, and which are
+    too old to be examples. A fraud among those still stays out of what is taken to be normal.
     """
     seed, schema = history.spec.model.seed, history.schema()
-    labelled = np.flatnonzero(~np.isnan(outcomes))
+    labelled = np.flatnonzero(~(np.isnan(outcomes) | too_old))
     require_enough(outcomes)
     kept, weights = thin_weighted(
         outcomes[labelled], None if stands_for is None else stands_for[labelled], MOST_ROWS, seed

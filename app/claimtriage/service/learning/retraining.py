@@ -99,8 +99,9 @@ def read_evidence(deployment: Deployment, live: Live, spec: Spec | None) -> Evid
 
 
 def _groundwork(evidence: Evidence, held_out: Flags) -> Groundwork:
-    examples = np.where(held_out | evidence.too_old, np.nan, evidence.outcomes.examples)
-    return lay_groundwork(evidence.history, examples, evidence.fraud_known, evidence.weights, evidence.sequences)
+    examples = np.where(held_out, np.nan, evidence.outcomes.examples)
+    stored = evidence.fraud_known, evidence.weights, evidence.sequences, evidence.too_old
+    return lay_groundwork(evidence.history, examples, *stored)
 
 
 def _challenge(deployment: Deployment, live: Live, evidence: Evidence, progress: Progress) -> Challenge:
