@@ -75,6 +75,7 @@ def test_the_first_rule_that_investigates_comes_before_all_others():
         ("sex == 'F'", "protected"),
         ("gender == 'F'", "protected"),
         ("outcome == 'yes'", "no stored column"),
+        ("make in unheard_of", "no watch list 'unheard_of'"),
         ("amount > 1e9 and make > 3", "`make > 3` mixes up"),
         ("code > 'ten'", "mixes up"),
         ("make", "not a yes or a no"),

@@ -9,11 +9,13 @@ from typing import Any
 from claimtriage.claims import notation
 from claimtriage.claims.expressions import Expression, WatchList
 from claimtriage.claims.values import DAY, Column, Kind, Value
+from claimtriage.errors import did_you_mean
 
 NO, UNKNOWN, YES = -1, 0, 1  # so that `and` is the least, `or` the greatest, and `not` the negative
 Values = Mapping[str, Sequence[Any]]  # by name, one for each claim
 Answers = Callable[[Values, int], list[int]]
 
+_LIST = re.compile(r"\bin\s+([^\W\d]\w*+)(?!\s*\()")
 _DATE = re.compile(r"\d{4}-\d\d?-\d\d?")
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _STAND_INS: dict[Kind, Value] = {Kind.NUMBER: 1.0, Kind.DATE: float(DAY), Kind.CATEGORY: "text"}
@@ -32,6 +34,8 @@ class Condition:
             raise ValueError(f'put the date in quotes: "{bare[0]}"')
         self._names = {name: Column(name, Kind.NUMBER) for name in lists} | dict(columns)
         self._lists, self._example = lists, example
+        if missing := [name for name in _LIST.findall(_QUOTED.sub('""', text)) if name not in self._names]:
+            raise ValueError(f"there is no watch list {missing[0]!r}{did_you_mean(missing[0], lists)}")
         used = Expression.of(text, self._names).columns
         if both := [name for name in used if name in lists and name in columns]:
             raise ValueError(f"{both[0]!r} is both a list and a column; rename the list")
